@@ -1,0 +1,1 @@
+"""Flags to settings to pipeline. The only code that prints or exits."""

@@ -1,0 +1,80 @@
+"""The `mottrack` command: exit 0 on success, 2 on what the user can fix, and 130 on Ctrl-C."""
+
+from __future__ import annotations
+
+import difflib
+import os
+import signal
+import sys
+from collections.abc import Iterable, Sequence
+from types import FrameType
+from typing import TypeVar
+
+from mottrack.errors import MottrackError, SettingsError
+from mottrack.jobs import COMMANDS
+
+Item = TypeVar("Item")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    previous = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        return _run(list(sys.argv[1:] if arguments is None else arguments))
+    except KeyboardInterrupt:
+        return _fail("interrupted", 128 + signal.SIGINT)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again when it flushes at exit
+        return 141
+    except MottrackError as error:
+        return _fail(str(error), 2)
+    except OSError as error:
+        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error), 2)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+
+
+def _run(arguments: list[str]) -> int:
+    name = arguments[0] if arguments else "--help"
+    if name in ("-h", "--help", "help"):
+        rows = "".join(f"  {key:10}{command.summary}\n" for key, command in COMMANDS.items())
+        print(f"Usage: mottrack COMMAND [OPTIONS]\n\n{rows}\n`mottrack COMMAND --help` lists a command's options.")
+        return 0
+    if name == "--version":
+        from importlib.metadata import version
+
+        print(version("mottrack"))
+        return 0
+    if name not in COMMANDS:
+        nearest = difflib.get_close_matches(name, COMMANDS, n=1)
+        advice = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(COMMANDS)}"
+        raise SettingsError(f"unknown command {name!r}; {advice}")
+
+    from mottrack.cli.flags import parse_job
+
+    job = parse_job(name, COMMANDS[name], arguments[1:])
+    if job is None:
+        return 0
+    report = COMMANDS[name].run(job, _progress_bar)
+    for note in report.notes:
+        print(note, file=sys.stderr)
+    if report.text:
+        print(report.text, flush=True)
+    return 2 if report.failed else 0
+
+
+def _progress_bar(items: Iterable[Item], total: int | None, label: str) -> Iterable[Item]:
+    if not sys.stderr.isatty():
+        return items
+    from tqdm import tqdm
+
+    return tqdm(items, total=total, desc=label, leave=False, unit="", dynamic_ncols=True)
+
+
+def _fail(message: str, status: int) -> int:
+    printable = "".join(letter if letter.isprintable() else " " for letter in message)
+    print(f"mottrack: {printable}", file=sys.stderr)
+    return status
+
+
+def _terminate(number: int, frame: FrameType | None) -> None:
+    raise SystemExit(128 + number)  # unwinds like Ctrl-C, so drafts are removed and live recordings are closed

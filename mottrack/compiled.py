@@ -1,0 +1,37 @@
+"""The decorator that turns a function into a cached numba kernel."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from numba import njit
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, and keep the result on disk. Division by zero gives inf or NaN, as in numpy."""
+    try:
+        return njit(cache=True, error_model="numpy")(function)  # type: ignore[return-value]
+    except RuntimeError:  # neither the install folder nor the user's cache folder can be written
+        return njit(error_model="numpy")(function)  # type: ignore[return-value]
+
+
+class _CompileNotice(event.Listener):
+    """Explains the pause of a first run. numba sends no event when it loads a kernel from its cache."""
+
+    said = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        if not self.said and compilation.data["dispatcher"].py_func.__module__.startswith("mottrack."):
+            self.said = True
+            logging.getLogger("mottrack").warning("Compiling kernels for this machine. This is done once.")
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

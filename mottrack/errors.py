@@ -1,0 +1,28 @@
+"""The errors that a user can fix. The command line prints them as one line and exits with 2."""
+
+from __future__ import annotations
+
+from os import PathLike
+
+
+class MottrackError(ValueError):
+    """Something wrong with what the user gave, as opposed to a fault of the program."""
+
+
+class InputError(MottrackError):
+    """A file that cannot be used. `line` counts from 1, and is None when the file as a whole is at fault."""
+
+    def __init__(self, path: str | PathLike[str], line: int | None, cause: str) -> None:
+        super().__init__(path, line, cause)
+        self.path, self.line, self.cause = path, line, cause
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}" if self.line is None else f"{self.path}:{self.line}: {self.cause}"
+
+
+class SettingsError(MottrackError):
+    """A setting that is unknown, out of range, missing or in conflict with another."""
+
+
+class LimitError(MottrackError):
+    """Input past one of the limits in `mottrack.limits`."""

@@ -1,0 +1,87 @@
+"""MOTChallenge text: frame, id, left, top, width, height, then up to four columns whose meaning varies."""
+
+from __future__ import annotations
+
+import configparser
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mottrack.errors import InputError
+from mottrack.formats.box_rows import BoxRows, Role, corners
+from mottrack.formats.table import Table
+from mottrack.formats.table_writer import format_rows
+from mottrack.formats.text import read_text
+from mottrack.results import TrackLog
+from mottrack.settings import FRAME_RATES, in_range, parse_size
+
+_SCORE_OR_FLAG, _CLASS, _STANDARD_WIDTH = 6, 7, 10
+
+
+def read_mot(table: Table, role: Role) -> BoxRows:
+    if 0 < table.width < 6:
+        raise table.error(0, f"the row has {table.width} values; expected frame, id, left, top, width, height[, score]")
+    sizes = [table.floats(2 + index, name) for index, name in enumerate(("left", "top", "width", "height"))]
+    seventh = None
+    if table.width > _SCORE_OR_FLAG:
+        seventh = table.floats(_SCORE_OR_FLAG, "the flag" if role == "truth" else "score", finite=role != "tracks")
+    return BoxRows(
+        path=table.path,
+        layout="mot",
+        reading="MOTChallenge rows",
+        error=table.error,
+        frames=table.integers(0, "frame") - 1,
+        ids=None if role == "detections" else table.integers(1, "id"),
+        boxes=corners(*sizes),
+        scores=None if role == "truth" else seventh,
+        flags=seventh if role == "truth" else None,
+        classes=_classes(table, role),
+        columns=table.width,
+    )
+
+
+def _classes(table: Table, role: Role) -> np.ndarray | None:
+    """Column 8 is a class, unless columns 8 to 10 are the world position of MOT15."""
+    if table.width <= _CLASS or (role == "truth" and table.width >= _STANDARD_WIDTH):
+        return None
+    if table.width >= _STANDARD_WIDTH and (table.numbers[:, _CLASS + 2] > -1).any():
+        return None
+    classes = np.nan_to_num(table.numbers[:, _CLASS], nan=-1, posinf=-1, neginf=-1)
+    if role == "truth":
+        return table.integers(_CLASS, "class")
+    return classes.astype(np.int64) if (classes >= 0).any() and not (classes % 1).any() else None
+
+
+def write_mot(path: Path, log: TrackLog) -> None:
+    """Ten columns with -1 in the last three, which both TrackEval and motmetrics read."""
+    columns = log.columns()
+    wanted = {name: columns[name] for name in ("frame", "id", "left", "top", "width", "height", "score")}
+    decimals = {"left": 2, "top": 2, "width": 2, "height": 2}
+    with path.open("w", encoding="ascii", newline="") as file:
+        file.writelines(format_rows(wanted, decimals, ending=",-1,-1,-1\n"))
+
+
+@dataclass(frozen=True)
+class SequenceInfo:
+    path: Path
+    fps: float | None
+    frame_count: int | None
+    image_size: tuple[int, int] | None
+
+
+def find_sequence_info(path: Path) -> SequenceInfo | None:
+    """The seqinfo.ini of the sequence that holds `path`: beside it, or one folder up from det/ or gt/."""
+    folder = path.resolve().parent
+    file = (folder.parent if folder.name.lower() in ("det", "gt") else folder) / "seqinfo.ini"
+    if not file.is_file():
+        return None
+    parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=(";", "#"))
+    try:
+        parser.read_string(read_text(file))
+        values = {key: value for section in parser.values() for key, value in section.items()}
+        fps = in_range(float(values["framerate"]), FRAME_RATES) if "framerate" in values else None
+        size = parse_size((values["imwidth"], values["imheight"])) if {"imwidth", "imheight"} <= set(values) else None
+        return SequenceInfo(file, fps, int(values["seqlength"]) if "seqlength" in values else None, size)
+    except (configparser.Error, ValueError) as error:
+        raise InputError(file, None, f"is not a valid seqinfo.ini: {str(error).splitlines()[0]}") from None

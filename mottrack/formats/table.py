@@ -1,0 +1,223 @@
+"""The one reader of delimited text. It finds the separator, the header and the first row of data."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from mottrack.errors import InputError
+from mottrack.formats.text import decode, read_bytes
+from mottrack.limits import MAX_COLUMNS
+
+_SEPARATORS = (";", "\t", ",", "|", " ")  # ties go to the earlier: a comma may be a decimal mark, a space padding
+_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)", re.IGNORECASE)
+_NO_VALUE = ("", "na", "n/a", "#n/a", "none", "null", "nan")
+_HEAD_BYTES, _HEAD_LINES = 1 << 16, 60
+Rows = list[tuple[int, list[str]]]  # line number and cells
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """numbers: (rows, columns), NaN where a cell is empty or is text. header: as written, or None.
+
+    lengths: the number of cells in each row, where rows differ.
+    """
+
+    path: Path
+    header: list[str] | None
+    numbers: np.ndarray
+    load_rows: Callable[[], Rows] = field(repr=False)  # only errors and text columns need the cells themselves
+    lengths: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    @property
+    def width(self) -> int:
+        return self.numbers.shape[1]
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return self.load_rows()
+
+    @cached_property
+    def names(self) -> list[str]:
+        return [column_key(name) for name in self.header or []]
+
+    def find(self, *names: str) -> int | None:
+        """The column of the first of `names` that the header has. Case, spaces and punctuation do not count."""
+        for key in map(column_key, names):
+            if self.names.count(key) > 1:
+                raise InputError(self.path, None, f"has more than one column named {key}")
+            if key in self.names:
+                return self.names.index(key)
+        return None
+
+    def error(self, row: int, cause: str) -> InputError:
+        return InputError(self.path, self._rows[row][0], cause)
+
+    def cell(self, row: int, column: int) -> str:
+        cells = self._rows[row][1]
+        return cells[column] if column < len(cells) else ""
+
+    def texts(self, column: int) -> list[str]:
+        """A column as written, less the apostrophe that keeps a formula sign harmless in a spreadsheet."""
+        return [re.sub(r"^'(?=[-=+@])", "", self.cell(row, column)) for row in range(len(self))]
+
+    def floats(self, column: int, what: str, *, finite: bool = True) -> np.ndarray:
+        """A column of numbers. Text is refused with its line; so are empty cells, NaN and infinity if `finite`."""
+        values = self.numbers[:, column] if column < self.width else np.full(len(self), np.nan)
+        for row in np.flatnonzero(~np.isfinite(values)).tolist():
+            cell = self.cell(row, column)
+            if finite or not (cell.lower() in _NO_VALUE or _NUMBER.fullmatch(cell)):
+                found = f"is {cell[:40]!r}" if cell else f"is missing (the row has {len(self._rows[row][1])} values)"
+                raise self.error(row, f"{what} {found}; it must be a number")
+        return values
+
+    def integers(self, column: int, what: str) -> np.ndarray:
+        values = self.floats(column, what)
+        huge = abs(values) >= 2.0**53
+        integers = np.where(huge, 0, values).astype(np.int64)
+        for row in np.flatnonzero(integers != values).tolist():
+            exact = Decimal(_plain(self.cell(row, column)))  # a float would merge neighbouring 64-bit ids
+            if not huge[row] or abs(exact) >= 2**63:
+                raise self.error(row, f"{what} is {exact}; it must be a whole number" + " below 2^63" * bool(huge[row]))
+            integers[row] = int(exact)
+        return integers
+
+
+def column_key(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+def read_table(path: Path, data: bytes | None = None) -> Table:
+    """Read a CSV or text table from `path`, or from `data` if it is already in memory. An empty file has no rows."""
+    content = read_bytes(path) if data is None else data
+    head = content[:_HEAD_BYTES]
+    lines = _split_lines(decode(path, head if head.isascii() and head.count(b"\n") > _HEAD_LINES else content))
+    sample = [(number, line) for number, line in enumerate(lines, 1) if line.strip(' \t,;|"\x1a')][:_HEAD_LINES]
+    separator = max(_SEPARATORS, key=lambda candidate: _fitness(_split_cells(path, sample, candidate)))
+    header, first_line = _find_data(path, _split_cells(path, sample, separator))
+
+    def load_rows() -> Rows:
+        numbered = list(enumerate(_split_lines(decode(path, content)), 1))[first_line - 1 :]
+        rows = _split_cells(path, numbered, separator)
+        return [(line, cells) for line, cells in rows if cells != header and not cells[0].startswith("#")]
+
+    if not first_line:
+        return Table(path, header, np.empty((0, len(header or []))), list)
+    try:
+        stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig")
+        numbers = np.loadtxt(
+            stream, delimiter=separator.strip(" ") or None, skiprows=first_line - 1, comments=None, ndmin=2
+        )
+        table = Table(path, header, numbers, load_rows)
+    except ValueError:  # text, gaps, quotes, decimal commas or rows of several lengths: go cell by cell
+        table = table_of_cells(path, header, load_rows())
+        _refuse_cut_off(table, content)
+    if header is not None and table.width > len(header):
+        longest = 0 if table.lengths is None else int(table.lengths.argmax())
+        raise table.error(longest, f"the row has {table.width} values, but the header names {len(header)}")
+    return table
+
+
+def table_of_cells(path: Path, header: list[str] | None, rows: Rows) -> Table:
+    lengths = np.array([len(cells) for _, cells in rows], dtype=np.int64)
+    if lengths.max(initial=0) > MAX_COLUMNS:
+        raise InputError(path, rows[lengths.argmax()][0], f"has {lengths.max()} values; the limit is {MAX_COLUMNS}")
+    numbers = np.full((len(rows), max(lengths.max(initial=0), len(header or []))), np.nan)
+    cells = [cell for _, row in rows for cell in row]
+    values = {cell: float(_plain(cell)) if _NUMBER.fullmatch(cell) else np.nan for cell in dict.fromkeys(cells)}
+    numbers[np.arange(numbers.shape[1]) < lengths[:, None]] = [values[cell] for cell in cells]
+    comma, point = (next((c for c in values if mark in c and _NUMBER.fullmatch(c)), None) for mark in ",.")
+    if comma and point:
+        line = next(line for line, row in rows if comma in row)
+        raise InputError(path, line, f"{comma} and {point} use two decimal marks; save it without thousands separators")
+    return Table(path, header, numbers, lambda: rows, lengths)
+
+
+def table_of_array(path: Path, numbers: np.ndarray, header: Sequence[str] | None = None) -> Table:
+    """A 2D array as a table, whose errors name the row."""
+
+    def load_rows() -> Rows:
+        return [(number, [repr(value) for value in row]) for number, row in enumerate(numbers.tolist(), 1)]
+
+    return Table(path, None if header is None else list(header), numbers.astype(np.float64), load_rows)
+
+
+def _plain(number: str) -> str:
+    return number.replace(",", ".").replace("−", "-")
+
+
+def _split_lines(text: str) -> list[str]:
+    return io.StringIO(text, newline=None).read().split("\n")  # str.splitlines also breaks at form feeds and the like
+
+
+def _split_cells(path: Path, lines: list[tuple[int, str]], separator: str) -> Rows:
+    """Rows that hold anything, without padding or empty cells at the end."""
+    texts = (line.expandtabs(1).strip() if separator == " " else line for _, line in lines)
+    reader, rows = csv.reader(texts, delimiter=separator, skipinitialspace=True), []
+    try:
+        for raw in reader:
+            cells = [cell.strip(" \t\xa0\x1a") for cell in raw]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                rows.append((lines[reader.line_num - 1][0], cells))
+    except csv.Error:
+        if len(lines) > _HEAD_LINES:  # in the sample, this only rules a separator out
+            raise InputError(path, rows[-1][0] + 1 if rows else 1, "has a quote that is never closed") from None
+    return rows
+
+
+def _count_numbers(cells: list[str]) -> int:
+    return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells[:100])
+
+
+def _fitness(rows: Rows) -> tuple[int, int]:
+    """How well a separator splits the sample. Splitting at a decimal comma leaves the true separator inside cells."""
+    clean = [cells for _, cells in rows if not any(re.search(r"\d[;\t|]\s*[-\d]|^\d+ +-?\d+$", cell) for cell in cells)]
+    return sum(_count_numbers(cells) for cells in clean if len(cells) > 1), max(
+        (len(cells) for cells in clean), default=0
+    )
+
+
+def _find_data(path: Path, rows: Rows) -> tuple[list[str] | None, int]:
+    """The header, if any, and the line of the first row of data, or 0. Whatever stands above both is a title."""
+    counts = [0 if cells[0].startswith("#") else _count_numbers(cells) for _, cells in rows]
+    usual = int(np.median([count for count in counts if count] or [1]))
+    starts = (
+        index
+        for index, (count, (_, cells)) in enumerate(zip(counts, rows, strict=True))
+        if count >= min(usual, 4) or (count > 1 and count >= len(cells) / 2 + 0.5)
+    )
+    first = next(starts, len(rows))
+    if first == len(rows):
+        if rows and (len(rows[-1][1]) < 3 or len(rows) > 5):
+            raise InputError(path, rows[0][0], "holds no rows of numbers")
+        return (_header(rows[-1][1]) if rows else None), 0
+    width = max(len(cells) for _, cells in rows[first:])
+    above = [cells for _, cells in rows[:first] if len(cells) >= min(width, len(rows[first][1])) and len(cells) > 1]
+    named = [cells for cells in above if not _count_numbers(cells[:4])]
+    # A title split at its spaces can be as wide as the data, so a header that is wider must leave gaps in the data.
+    fitting = [cells for cells in named if len(_header(cells)) == width] or named
+    return (_header(fitting[0]) if fitting else None), rows[first][0]
+
+
+def _header(cells: list[str]) -> list[str]:
+    return cells[1:] if cells[0] == "#" else [cells[0].lstrip("# "), *cells[1:]]
+
+
+def _refuse_cut_off(table: Table, content: bytes) -> None:
+    lengths = table.lengths
+    ends_mid_line = content.rstrip(b"\0")[-1:] not in b"\r\n"
+    if lengths is not None and len(lengths) > 2 and ends_mid_line and lengths[-1] < lengths[:-1].min():
+        raise table.error(-1, f"the file is cut off: its last row has {lengths[-1]} of {lengths[-2]} values")

@@ -1,0 +1,77 @@
+"""Bytes, text, YAML and JSON from a file, with errors that name the file and the line."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+
+from mottrack.errors import InputError
+from mottrack.limits import MAX_UNPACKED_BYTES
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(path, None, (error.strerror or "cannot be read").lower()) from None
+
+
+def decode(path: Path, data: bytes) -> str:
+    match = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if match is None or "\0" in (text := str(match)):
+        raise InputError(path, None, "is not a text file")
+    return text
+
+
+def read_text(path: Path) -> str:
+    return decode(path, read_bytes(path))
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """A file of `key: value` lines, with its top-level keys as lower-case identifiers. Tags that run code are refused."""
+    from ruamel.yaml import YAML, YAMLError
+
+    try:
+        content = YAML(typ="safe", pure=True).load(read_text(path))
+    except YAMLError as error:
+        mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", None) or str(error)
+        raise InputError(path, mark and mark.line + 1, f"is not valid YAML: {' '.join(cause.split())}") from None
+    except RecursionError:
+        raise InputError(path, None, "is nested too deeply") from None
+    if content is not None and not isinstance(content, dict):
+        raise InputError(path, None, "must hold lines of `key: value`, with a space after each colon")
+    values: dict[str, Any] = {}
+    for key, value in (content or {}).items():
+        name = str(key).strip().lstrip("-").lower().replace("-", "_").replace(" ", "_")
+        if name in values:
+            raise InputError(path, None, f"gives {name} twice")
+        values[name] = value
+    return values
+
+
+def parse_json(path: Path, text: str, first_line: int = 1) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(path, first_line + error.lineno - 1, f"is not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise InputError(path, None, "is nested too deeply") from None
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(path, read_text(path))
+
+
+def check_archive(path: Path) -> None:
+    """Refuse a zip or npz file that is damaged, or would unpack to more than the limit."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    except zipfile.BadZipFile:
+        raise InputError(path, None, "is not a zip archive, or is cut off") from None
+    if size > MAX_UNPACKED_BYTES:
+        raise InputError(path, None, f"unpacks to {size / 2**30:.1f} GiB; the limit is {MAX_UNPACKED_BYTES >> 30} GiB")

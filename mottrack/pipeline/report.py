@@ -1,0 +1,32 @@
+"""How a command tells its caller what it is doing, and what it did."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Protocol, TypeVar
+
+Item = TypeVar("Item")
+
+
+@dataclass
+class Report:
+    """notes: the summary, for standard error. text: the result itself, such as a table of scores, for standard output."""
+
+    notes: list[str] = field(default_factory=list)
+    text: str = ""
+    failed: bool = False
+
+
+class Progress(Protocol):
+    def __call__(self, items: Iterable[Item], total: int | None, label: str) -> Iterable[Item]:
+        """Pass `items` through, showing how far they have come."""
+
+
+def no_progress(items: Iterable[Item], total: int | None, label: str) -> Iterable[Item]:
+    return items
+
+
+def plural(count: int, noun: str) -> str:
+    ending = "" if count == 1 else "es" if noun.endswith(("x", "ch", "s")) else "s"
+    return f"{count:,} {noun}{ending}"

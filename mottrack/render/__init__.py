@@ -1,0 +1,1 @@
+"""Pictures: the video overlay, the bird's-eye view and plots."""

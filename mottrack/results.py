@@ -1,0 +1,189 @@
+"""What trackers return: `Tracks` for one frame, and `TrackLog` for a whole run."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# Columns that the core fills for every sensor, in the array behind a frame's result. A tracker's own follow them.
+ID, SERIAL, SCORE, CLASS, DETECTION, FIRST_OWN_COLUMN = range(6)
+BOX = FIRST_OWN_COLUMN
+BOX_VELOCITY = BOX + 4
+BOX_COLUMNS = BOX_VELOCITY + 2
+
+
+class FrameResult:
+    """The confirmed tracks of one frame or scan. Fields are cut from one array on demand, so unused ones are free."""
+
+    __slots__ = ("rows", "time_s")
+
+    def __init__(self, rows: np.ndarray, time_s: float) -> None:
+        self.rows = rows
+        self.time_s = time_s
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(time_s={self.time_s:g}, ids={self.ids.tolist()})"
+
+    @property
+    def ids(self) -> np.ndarray:
+        """(n,) integers from 1. An id is never given twice."""
+        return self.rows[:, ID].astype(np.int64)
+
+    @property
+    def scores(self) -> np.ndarray:
+        """(n,) confidence of each track."""
+        return self.rows[:, SCORE]
+
+    @property
+    def classes(self) -> np.ndarray:
+        """(n,) the class that each track was given most often, or -1 without classes."""
+        return self.rows[:, CLASS].astype(np.int64)
+
+    @property
+    def detection_index(self) -> np.ndarray:
+        """(n,) each track's row in the caller's array, or -1 where the track is predicted."""
+        return self.rows[:, DETECTION].astype(np.int64)
+
+
+class Tracks(FrameResult):
+    """The confirmed image tracks of one frame. A score is that of the track's latest detection."""
+
+    __slots__ = ()
+
+    @property
+    def boxes(self) -> np.ndarray:
+        """(n, 4) x1, y1, x2, y2 in pixels."""
+        return self.rows[:, BOX : BOX + 4]
+
+    @property
+    def velocities(self) -> np.ndarray:
+        """(n, 2) of the box centres, in pixels a second."""
+        return self.rows[:, BOX_VELOCITY : BOX_VELOCITY + 2]
+
+    def to_log(self, frame: int = 0) -> TrackLog:
+        return TrackLog(
+            frames=np.full(len(self), frame),
+            times_s=np.full(len(self), self.time_s),
+            ids=self.ids,
+            scores=self.scores,
+            classes=self.classes,
+            detection_index=self.detection_index,
+            boxes=self.boxes,
+            velocities=self.velocities,
+        )
+
+    def to_dataframe(self) -> pd.DataFrame:
+        return self.to_log().to_dataframe().drop(columns="frame")
+
+
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
+class TrackLog:
+    """The tracks of a whole run, from any sensor: one row for each track in each frame, in frame order.
+
+    frames count from 0. classes are -1 where unknown. detection_index is the row among that frame's detections, or
+    -1 where the row is predicted or filled. boxes: (n, 4) x1, y1, x2, y2 in px. positions: (n, 2 or 3) in m.
+    velocities: (n, 2 or 3) of the positions where there are any, else of the box centres; per second.
+    extras: further (n,) columns by name, which are carried along and written out.
+    """
+
+    frames: np.ndarray
+    times_s: np.ndarray
+    ids: np.ndarray
+    scores: np.ndarray
+    classes: np.ndarray
+    detection_index: np.ndarray
+    boxes: np.ndarray | None = None
+    positions: np.ndarray | None = None
+    velocities: np.ndarray | None = None
+    extras: Mapping[str, np.ndarray] = field(default_factory=dict)
+    class_names: Mapping[int, str] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.frames)
+
+    def __repr__(self) -> str:
+        return f"TrackLog({len(self)} rows, {self.track_count} tracks)"
+
+    @property
+    def observed(self) -> np.ndarray:
+        """(n,) whether a sensor saw the track in that frame."""
+        return self.detection_index >= 0
+
+    @property
+    def track_count(self) -> int:
+        return len(np.unique(self.ids))
+
+    def replace(self, **changes: Any) -> Self:
+        return dataclasses.replace(self, **changes)
+
+    def _arrays(self) -> dict[str, np.ndarray]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        """The rows picked by an index array, a mask or a slice."""
+        extras = {name: column[rows] for name, column in self.extras.items()}
+        return self.replace(extras=extras, **{name: column[rows] for name, column in self._arrays().items()})
+
+    @staticmethod
+    def concatenate(logs: Sequence[TrackLog]) -> TrackLog:
+        first = logs[0]
+        extras = {name: np.concatenate([log.extras[name] for log in logs]) for name in first.extras}
+        arrays = {name: np.concatenate([getattr(log, name) for log in logs]) for name in first._arrays()}
+        return first.replace(extras=extras, **arrays)
+
+    def in_frame_order(self) -> Self:
+        return self.take(np.lexsort((self.ids, self.frames)))
+
+    def in_track_order(self) -> Self:
+        return self.take(np.lexsort((self.frames, self.ids)))
+
+    def at(self, frame: int) -> Self:
+        """The rows of one frame."""
+        start, stop = np.searchsorted(self.frames, (frame, frame + 1))
+        return self.take(slice(start, stop))
+
+    def by_track(self) -> Iterator[Self]:
+        """Each track's rows, in order of id."""
+        ordered = self.in_track_order()
+        starts = np.unique(ordered.ids, return_index=True)[1]
+        for start, stop in zip(starts, [*starts[1:], len(self)], strict=False):
+            yield ordered.take(slice(start, stop))
+
+    def labels(self) -> np.ndarray:
+        """(n,) each row's class as text: its name, else its number, and empty where there is none."""
+        classes, inverse = np.unique(self.classes, return_inverse=True)
+        names = [self.class_names.get(number, str(number)) if number >= 0 else "" for number in classes.tolist()]
+        return np.array(names, dtype=object)[inverse]
+
+    def columns(self) -> dict[str, np.ndarray]:
+        """The log as the named columns of a CSV file. Frames count from 1 here."""
+        columns = {"frame": self.frames + 1, "time_s": self.times_s, "id": self.ids}
+        if self.positions is not None:
+            columns.update(zip("xyz", self.positions.T, strict=False))
+        elif self.boxes is not None:
+            columns.update(_box_columns(self.boxes))
+        if self.velocities is not None:
+            columns.update(zip(("vx", "vy", "vz"), self.velocities.T, strict=False))
+        if self.positions is not None and self.boxes is not None:
+            columns.update(_box_columns(self.boxes))
+        return columns | {"score": self.scores, "class": self.labels(), "observed": self.observed, **self.extras}
+
+    def to_dataframe(self) -> pd.DataFrame:
+        import pandas as pd
+
+        return pd.DataFrame(self.columns())
+
+
+def _box_columns(boxes: np.ndarray) -> dict[str, np.ndarray]:
+    left, top, right, bottom = boxes.T
+    return {"left": left, "top": top, "width": right - left, "height": bottom - top}

@@ -1,0 +1,1 @@
+"""Synthetic scenes and sensors, always seeded."""
