@@ -1,0 +1,1 @@
+"""Image boxes: their motion, their sensor, and the trackers built from them."""

@@ -1,0 +1,185 @@
+"""`BoxTracker`: detections in, tracks out, one frame at a time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from mottrack.boxes.inputs import as_detections
+from mottrack.boxes.model import HEIGHT, POSITION_COLUMNS, STATE, WIDTH, X, Y, resolve
+from mottrack.boxes.motion import BoxMotion, estimate
+from mottrack.boxes.sensor import BoxSensor
+from mottrack.boxes.settings import BoxSettings
+from mottrack.compiled import kernel
+from mottrack.core.assignment import GlobalNearest
+from mottrack.core.axis_filter import RATE
+from mottrack.core.records import as_record, copy_fields
+from mottrack.core.table import Table, describe
+from mottrack.core.tracker import Tracker
+from mottrack.errors import MottrackError, SettingsError
+from mottrack.geometry import centred_box
+from mottrack.results import BOX, BOX_COLUMNS, BOX_VELOCITY, Tracks
+from mottrack.settings import FRAME_RATES, build, flatten, in_range, parse_size
+
+_FLOAT = np.dtype(np.float64)
+
+
+class BoxTracker:
+    """Follows image boxes from frame to frame. A frame's result uses no later frame.
+
+    fps: frames a second; each `update` without a time is one frame later.
+    image_size: width and height in px. With it, a track that has left the image ends.
+    class_names: by class number, so that `class_groups` can use names.
+    settings: any field of `BoxSettings`, such as preset="sort", min_hits=3 or max_age=30.
+    """
+
+    def __init__(
+        self,
+        fps: float = 30.0,
+        *,
+        image_size: tuple[int, int] | None = None,
+        class_names: Mapping[int, str] | Sequence[str] | None = None,
+        **settings: Any,
+    ) -> None:
+        self.settings = build(BoxSettings, settings)
+        try:
+            self.fps = in_range(float(fps), FRAME_RATES)
+        except (TypeError, ValueError):
+            raise SettingsError(f"fps is {fps!r}; it must be a number above 0") from None
+        try:
+            self.image_size = None if image_size is None else parse_size(image_size)
+        except ValueError as error:
+            raise SettingsError(f"image_size is {image_size!r}; {error}") from None
+        names = class_names.items() if isinstance(class_names, Mapping) else enumerate(class_names or ())
+        self.class_names = {int(number): str(name) for number, name in names}
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget every track, and count ids from 1 again."""
+        model, rules = resolve(self.settings, self.image_size)
+        self._model = as_record(model._asdict())
+        self._sensor = BoxSensor(self._model, _class_groups(self.settings, self.class_names))
+        self._core = Tracker(Table(STATE, POSITION_COLUMNS), BoxMotion(self._model), GlobalNearest(), rules)
+        self._out = np.zeros((64, BOX_COLUMNS))
+        self._frame_s = 1 / self.fps
+
+    def update(self, detections: Any, time_s: float | None = None) -> Tracks:
+        """Take one frame's detections, and return the confirmed tracks. Call it for empty frames too.
+
+        detections: (n, 4), (n, 5) or (n, 6): x1, y1, x2, y2 in px[, score[, class]]. Rows that are not finite or
+        have no area are skipped, and counted in `skipped`.
+        time_s: the frame's time, for a variable frame rate or dropped frames. It must not go back.
+        """
+        if not (
+            type(detections) is np.ndarray
+            and detections.dtype is _FLOAT
+            and detections.ndim == 2
+            and 4 <= detections.shape[1] <= 6
+            and detections.flags.carray
+        ):
+            detections = as_detections(detections)
+        core = self._core
+        if time_s is None:
+            dt_s = self._frame_s
+            time_s = core.time_s + dt_s if core.time_s > -math.inf else 0.0
+        else:
+            time_s = float(time_s)
+            if not (math.isfinite(time_s) and time_s >= core.time_s):
+                raise MottrackError(
+                    f"time_s is {time_s:g}; it must be finite, and not before the last, {core.time_s:g}"
+                )
+            dt_s = time_s - core.time_s if core.time_s > -math.inf else self._frame_s
+        self._sensor.load(detections)
+        core.step(self._sensor, time_s, dt_s)
+        return self.tracks()
+
+    def tracks(self, tentative: bool = False) -> Tracks:
+        """The latest frame's tracks. With `tentative`, those not yet confirmed come too, with the id 0."""
+        table = self._core.table
+        if table.count > len(self._out):
+            self._out = np.zeros((table.capacity, BOX_COLUMNS))
+        count = _report(
+            table.tracks, table.states, table.count, self._model, self._sensor.memory, self.fps, tentative, self._out
+        )
+        return Tracks(self._out[:count].copy(), self._core.time_s)
+
+    @property
+    def skipped(self) -> dict[str, int]:
+        """How many detections so far were unusable, too weak, or removed by a filter on size or shape."""
+        return {reason: int(self._sensor.memory[reason][0]) for reason in ("unusable", "too_weak", "filtered")}
+
+    @property
+    def idle(self) -> bool:
+        """Whether there is no track at all, so that an empty frame would change nothing but the time."""
+        return self._core.table.count == 0
+
+    def options(self) -> dict[str, Any]:
+        """The arguments that make a new tracker like this one."""
+        return {
+            "fps": self.fps,
+            "image_size": self.image_size,
+            "class_names": self.class_names,
+            **flatten(self.settings),
+        }
+
+    def snapshot(self) -> dict[str, np.ndarray]:
+        """Copies of all that the tracker has learned, for `restore` on a tracker with the same `options`."""
+        return self._core.snapshot() | {"memory": self._sensor.memory.copy()}
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self._core.restore(arrays)
+        copy_fields(arrays["memory"], self._sensor.memory)
+
+
+def _class_groups(settings: BoxSettings, class_names: Mapping[int, str]) -> np.ndarray:
+    """(k, 2) a class, and the lowest class of its group."""
+    if settings.mix_classes:
+        return np.array([[-1.0, -1.0]])
+    numbers = {name.lower(): number for number, name in class_names.items()}
+    rows = []
+    for group in settings.class_groups:
+        members = [numbers.get(name.lower(), int(name) if name.isdecimal() else None) for name in group]
+        if None in members and settings.class_groups != BoxSettings.class_groups:
+            known = f"the classes are {', '.join(numbers)}" if numbers else "the classes have no names, so give numbers"
+            raise SettingsError(f"class_groups names {group[members.index(None)]!r}; {known}")
+        present = [member for member in members if member is not None]
+        rows += [(member, min(present)) for member in present]
+    return np.array(rows, dtype=float).reshape(-1, 2)
+
+
+@kernel
+def _report(
+    tracks: np.ndarray,
+    states: np.ndarray,
+    count: int,
+    models: np.ndarray,
+    memories: np.ndarray,
+    fps: float,
+    tentative: bool,
+    out: np.ndarray,
+) -> int:
+    model, memory, shown = models[0], memories[0], 0
+    # Without the image's size, its edges are as far as detections have shown them.
+    left, right = (0.0, model.image_width) if model.image_width else (memory.left, memory.right)
+    for row in range(count):
+        track, state = tracks[row], states[row]
+        x, y, width, height = estimate(state)
+        if track.detection >= 0 and (track.id or tentative):
+            share, seen = model.detection_share, state.seen
+            x, y = x + share * (seen[X] - x), y + share * (seen[Y] - y)
+            width, height = width + share * (seen[WIDTH] - width), height + share * (seen[HEIGHT] - height)
+        else:
+            leaving = not left < x - 0.6 * width < x + 0.6 * width < right
+            if track.id == 0 or track.lost_s > model.coast_s or track.seen_s <= 0.5 or leaving:
+                continue
+        describe(track, out, shown)
+        out[shown, BOX], out[shown, BOX + 1], out[shown, BOX + 2], out[shown, BOX + 3] = centred_box(
+            x, y, width, height
+        )
+        for axis in (X, Y):
+            out[shown, BOX_VELOCITY + axis] = state.axes[axis, RATE] * (fps if model.per_frame else 1.0)
+        shown += 1
+    return shown

@@ -1,0 +1,1 @@
+"""The tracker core: one table, one lifecycle and one step. It knows no sensor."""

@@ -1,0 +1,26 @@
+"""Record arrays, which carry named values into a kernel far more cheaply than tuples or objects do."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+Record = Any  # one element of a record array, inside a kernel: its fields are attributes
+
+
+def float_record(**shapes: int | tuple[int, ...]) -> np.dtype:
+    """A record type of float64 fields. A shape of 1 is a scalar."""
+    return np.dtype([(name, "f8") if shape == 1 else (name, "f8", shape) for name, shape in shapes.items()])
+
+
+def as_record(values: Mapping[str, float]) -> np.ndarray:
+    """A (1,) record array of these numbers."""
+    return np.array([tuple(values.values())], dtype=float_record(**dict.fromkeys(values, 1)))
+
+
+def copy_fields(source: np.ndarray, target: np.ndarray) -> None:
+    """Copy stored records into the first rows of `target`, field by field, so that their order does not matter."""
+    for name in target.dtype.names or ():
+        target[name][: len(source)] = source[name]
