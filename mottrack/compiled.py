@@ -6,7 +6,7 @@ import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
 
-from numba import njit
+from numba import config, njit, typeof, types
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -18,6 +18,26 @@ def kernel(function: Function) -> Function:
         return njit(cache=True, error_model="numpy")(function)  # type: ignore[return-value]
     except RuntimeError:  # neither the install folder nor the user's cache folder can be written
         return njit(error_model="numpy")(function)  # type: ignore[return-value]
+
+
+class Stage:
+    """A kernel that Python calls on every frame, as `stage.call(...)`, without numba's check of the argument types.
+
+    That check costs more than a small frame's arithmetic. So each array argument must have the dtype, dimensions
+    and C layout that it had in the first call. Scalars are converted to their annotated types.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self.call: Callable[..., Any] = function if config.DISABLE_JIT else self._first_call
+
+    def _first_call(self, *arguments: Any) -> Any:
+        scalars = {"float": types.float64, "int": types.int64, "bool": types.boolean}
+        hints = self.function.__annotations__.values()
+        signature = tuple(scalars.get(hint) or typeof(value) for hint, value in zip(hints, arguments, strict=False))
+        self._dispatcher: Any = kernel(self.function)  # owns the machine code
+        self.call = self._dispatcher.compile(signature)
+        return self.call(*arguments)
 
 
 class _CompileNotice(event.Listener):

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from mottrack.compiled import kernel
+from mottrack.compiled import Stage, kernel
 from mottrack.core.records import Record, as_record
 from mottrack.geometry import Box
 from mottrack.limits import MAX_COORDINATE
@@ -35,7 +35,7 @@ def _zero_score(memory: Record) -> float:
     return 1.5 * min(memory.lowest, 0.0)
 
 
-@kernel
+@Stage
 def load_detections(
     given: np.ndarray, found: np.ndarray, groups: np.ndarray, models: np.ndarray, memories: np.ndarray
 ) -> int:

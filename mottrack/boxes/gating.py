@@ -9,7 +9,7 @@ import numpy as np
 from mottrack.boxes.detections import CX, GROUP, STRENGTH, detected
 from mottrack.boxes.model import COMBINED, HEIGHT, IOU, MAHALANOBIS, MAHALANOBIS_GATE, WIDTH, X, Y
 from mottrack.boxes.motion import estimate, noise_variances
-from mottrack.compiled import kernel
+from mottrack.compiled import Stage, kernel
 from mottrack.core.axis_filter import VALUE, VARIANCE
 from mottrack.core.grid import Grid, build_grid, nearby
 from mottrack.core.ordering import median
@@ -18,6 +18,7 @@ from mottrack.core.records import Record
 from mottrack.geometry import Box, box_iou, centred_box, shared_length
 from mottrack.limits import MAX_PAIRS_PER_FRAME
 
+_MAX_VOTERS = 15  # on the camera's motion; more cost time and change little
 LEAP_GAIN = 1e-3  # the most that a leap gains; every match by overlap gains more
 
 
@@ -43,7 +44,8 @@ def _fit(model: Record, expected: Box, box: Box, pad_x: float, pad_y: float) -> 
         return 0.0
     first, second = expected[HEIGHT] + pad_y, box[HEIGHT] + pad_y
     shared = shared_length(expected[Y] - first / 2, expected[Y] + first / 2, box[Y] - second / 2, box[Y] + second / 2)
-    return overlap * (shared / (first + second - shared)) ** model.vertical_power
+    vertical = shared / (first + second - shared)
+    return overlap * vertical * math.sqrt(vertical)
 
 
 @kernel
@@ -66,7 +68,7 @@ def _textbook_gain(model: Record, expected: Box, box: Box, spread_x: float, spre
     return overlap + LEAP_GAIN if overlap > 0 and overlap >= model.iou_threshold else 0.0
 
 
-@kernel
+@Stage
 def gate_boxes(
     tracks: np.ndarray,
     states: np.ndarray,
@@ -100,7 +102,7 @@ def gate_boxes(
 
         reach_x, reach_y = (width + memory.widest) / 2 + pad_x, (height + memory.tallest) / 2 + pad_y
         if model.cost == COMBINED:  # a far larger box cannot fit, so one giant does not widen every search
-            reach_x, reach_y = min(reach_x, 2 * (width + pad_x)), min(reach_y, height + pad_y)
+            reach_x, reach_y = min(reach_x, 1.2 * (width + pad_x)), min(reach_y, 0.7 * (height + pad_y))
         if model.cost == MAHALANOBIS:
             reach_x, reach_y = math.sqrt(MAHALANOBIS_GATE * spread_x), math.sqrt(MAHALANOBIS_GATE * spread_y)
         elif may_leap:
@@ -146,13 +148,13 @@ def _follow_camera(
     tracks: np.ndarray, states: np.ndarray, count: int, found: np.ndarray, grid: Grid, near: np.ndarray, model: Record
 ) -> None:
     """Shift every track by the residual that most of them share, as far as it stands out from their scatter."""
-    residuals, voters = np.empty((2, count)), 0
-    for row in range(count):
-        if tracks[row].id == 0 or tracks[row].misses:
+    residuals, voters = np.empty((2, _MAX_VOTERS)), 0
+    for row in range(0, count, 1 + count // (3 * _MAX_VOTERS)):
+        if tracks[row].id == 0 or tracks[row].misses or voters == _MAX_VOTERS:
             continue
         x, y, width, height = estimate(states[row])
         best = 0.2
-        for place in range(nearby(grid, x, y, 1.5 * width, height, near)):
+        for place in range(nearby(grid, x, y, 1.2 * width, 0.7 * height, near)):
             box = detected(found, near[place])
             overlap = padded_iou((x, y, 1.5 * width, height), (box[X], box[Y], 1.5 * box[WIDTH], box[HEIGHT]), 0.0, 0.0)
             if overlap > best and found[near[place], STRENGTH] > model.birth_strength:

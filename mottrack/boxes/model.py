@@ -43,7 +43,6 @@ class BoxModel(NamedTuple):
     cost: float = IOU
     iou_threshold: float = 0.3
     margin_sigmas: float = 0
-    vertical_power: float = 0
     least_fit: float = 0
     weak_price: float = 0
     match_bonus: float = 0
@@ -88,7 +87,6 @@ DEFAULT = BoxModel(
     camera_follow=0.72,
     cost=COMBINED,
     margin_sigmas=2.8,
-    vertical_power=1.6,
     least_fit=0.06,
     weak_price=0.82,
     match_bonus=0.13,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from mottrack.boxes.model import HEIGHT, WIDTH, X, Y
-from mottrack.compiled import kernel
+from mottrack.compiled import Stage, kernel
 from mottrack.core.axis_filter import VALUE, correct_axis, predict_axis, start_axis
 from mottrack.core.records import Record
 from mottrack.core.table import Table
@@ -17,10 +17,10 @@ class BoxMotion:
         self.model = model
 
     def predict(self, table: Table, dt_s: float) -> None:
-        predict_boxes(table.states, table.count, self.model, dt_s)
+        predict_boxes.call(table.states, table.count, self.model, dt_s)
 
 
-@kernel
+@Stage
 def predict_boxes(states: np.ndarray, count: int, models: np.ndarray, dt_s: float) -> None:
     model = models[0]
     dt, fixed = 1.0 if model.per_frame else dt_s, model.process_variance_px

@@ -23,7 +23,7 @@ from mottrack.boxes.detections import (
 from mottrack.boxes.gating import LEAP_GAIN, gate_boxes, padded_iou
 from mottrack.boxes.model import HEIGHT, WIDTH, X, Y
 from mottrack.boxes.motion import correct_box, estimate, start_box
-from mottrack.compiled import kernel
+from mottrack.compiled import Stage, kernel
 from mottrack.core.axis_filter import RATE, VALUE
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.ordering import sort_rows
@@ -44,21 +44,21 @@ class BoxSensor:
             if len(detections) > MAX_BOXES_PER_FRAME:
                 raise LimitError(f"a frame has {len(detections):,} boxes; the limit is {MAX_BOXES_PER_FRAME:,}")
             self.found = np.zeros((min(2 * len(detections), MAX_BOXES_PER_FRAME), COLUMNS))
-        self.count = load_detections(detections, self.found, self.groups, self.model, self.memory)
+        self.count = load_detections.call(detections, self.found, self.groups, self.model, self.memory)
 
     def gate(self, table: Table, pairs: Pairs) -> int:
-        return gate_boxes(
+        return gate_boxes.call(
             table.tracks, table.states, table.count, self.found, self.count, self.model, self.memory, pairs.rows
         )
 
     def correct(self, table: Table, pairs: Pairs, dt_s: float) -> int:
-        return _correct(
+        return _correct.call(
             table.tracks, table.states, table.count, self.found, self.count, self.model, self.memory,
             pairs.rows, pairs.count, dt_s,
         )  # fmt: skip
 
     def spawn(self, table: Table) -> int:
-        return _spawn(table.tracks, table.states, table.count, self.found, self.count, self.model)
+        return _spawn.call(table.tracks, table.states, table.count, self.found, self.count, self.model)
 
 
 @kernel
@@ -70,7 +70,7 @@ def _has_left(model: Record, state: Record) -> bool:
     )
 
 
-@kernel
+@Stage
 def _correct(
     tracks: np.ndarray,
     states: np.ndarray,
@@ -124,7 +124,7 @@ def _correct(
     return unclaimed
 
 
-@kernel
+@Stage
 def _spawn(
     tracks: np.ndarray, states: np.ndarray, track_count: int, found: np.ndarray, count: int, models: np.ndarray
 ) -> int:

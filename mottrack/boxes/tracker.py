@@ -13,7 +13,7 @@ from mottrack.boxes.model import HEIGHT, POSITION_COLUMNS, STATE, WIDTH, X, Y, r
 from mottrack.boxes.motion import BoxMotion, estimate
 from mottrack.boxes.sensor import BoxSensor
 from mottrack.boxes.settings import BoxSettings
-from mottrack.compiled import kernel
+from mottrack.compiled import Stage
 from mottrack.core.assignment import GlobalNearest
 from mottrack.core.axis_filter import RATE
 from mottrack.core.records import as_record, copy_fields
@@ -101,7 +101,7 @@ class BoxTracker:
         table = self._core.table
         if table.count > len(self._out):
             self._out = np.zeros((table.capacity, BOX_COLUMNS))
-        count = _report(
+        count = _report.call(
             table.tracks, table.states, table.count, self._model, self._sensor.memory, self.fps, tentative, self._out
         )
         return Tracks(self._out[:count].copy(), self._core.time_s)
@@ -150,7 +150,7 @@ def _class_groups(settings: BoxSettings, class_names: Mapping[int, str]) -> np.n
     return np.array(rows, dtype=float).reshape(-1, 2)
 
 
-@kernel
+@Stage
 def _report(
     tracks: np.ndarray,
     states: np.ndarray,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import lap
 import numpy as np
 
-from mottrack.compiled import kernel
+from mottrack.compiled import Stage
 from mottrack.core.pairs import Pairs, connected_groups
 
 _OPEN = -1.0  # the weight of a pair that is still contested
@@ -17,10 +17,10 @@ class GlobalNearest:
     """Gives each pair the weight 1 or 0. Gains must be positive."""
 
     def weigh(self, pairs: Pairs, tracks: int, detections: int) -> None:
-        contested = _settle_clear_winners(pairs.rows, pairs.count, tracks, detections)
+        contested = _settle_clear_winners.call(pairs.rows, pairs.count, tracks, detections)
         if not contested:
             return
-        places, sides, costs = _lay_out(pairs.rows, pairs.count, contested, tracks, detections)
+        places, sides, costs = _lay_out.call(pairs.rows, pairs.count, contested, tracks, detections)
         chosen = np.empty(2 * contested, np.int64)
         first_row = first_cell = 0
         for side in sides.tolist():
@@ -33,7 +33,7 @@ class GlobalNearest:
                 gains = pairs.rows["gain"][index]
                 chosen[first_row : first_row + side] = _solve_sparse(side, rows - first_row, columns, gains)
             first_row += side
-        _mark_chosen(pairs.rows, places, chosen)
+        _mark_chosen.call(pairs.rows, places, chosen)
 
 
 def _solve_sparse(side: int, rows: np.ndarray, columns: np.ndarray, gains: np.ndarray) -> np.ndarray:
@@ -47,7 +47,7 @@ def _solve_sparse(side: int, rows: np.ndarray, columns: np.ndarray, gains: np.nd
     return lap.lapmod(2 * side, costs[order], starts, all_columns[order], return_cost=False)[0][:side]
 
 
-@kernel
+@Stage
 def _settle_clear_winners(pairs: np.ndarray, count: int, tracks: int, detections: int) -> int:
     """Match each pair that gains at least as much as its two best rivals together; some best matching holds it.
 
@@ -87,7 +87,7 @@ def _settle_clear_winners(pairs: np.ndarray, count: int, tracks: int, detections
     return contested
 
 
-@kernel
+@Stage
 def _lay_out(
     pairs: np.ndarray, count: int, contested: int, tracks: int, detections: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -143,7 +143,7 @@ def _lay_out(
     return places, sides[:matrices], costs
 
 
-@kernel
+@Stage
 def _mark_chosen(pairs: np.ndarray, places: np.ndarray, chosen: np.ndarray) -> None:
     for place in range(len(places)):
         pairs[places[place, 0]].weight = 1.0 if chosen[places[place, 1]] == places[place, 2] else 0.0

@@ -9,8 +9,8 @@ import numpy as np
 from mottrack.compiled import kernel
 from mottrack.core.ordering import sort_rows
 
-# left, top, cells per unit of length, columns, rows; each cell's start in the order; the rows, cell by cell
-Grid = tuple[float, float, float, int, int, np.ndarray, np.ndarray]
+# left, top, cells per unit of length, columns, rows; each cell's start in the order; the rows, cell by cell; their x, y
+Grid = tuple[float, float, float, int, int, np.ndarray, np.ndarray, np.ndarray]
 
 
 @kernel
@@ -23,7 +23,7 @@ def build_grid(values: np.ndarray, count: int, x_column: int) -> Grid:
         left, top, right, bottom = min(left, x), min(top, y), max(right, x), max(bottom, y)
     if count == 0:
         left = top = right = bottom = 0.0
-    width, height, cells = right - left, bottom - top, count + 1
+    width, height, cells = right - left, bottom - top, count // 3 + 1
     scale = 1 / max(math.sqrt(width * height / cells), max(width, height) / cells, 1e-12)
     columns, rows = int(width * scale) + 1, int(height * scale) + 1
 
@@ -43,16 +43,19 @@ def build_grid(values: np.ndarray, count: int, x_column: int) -> Grid:
                 starts[cell + 2] += starts[cell + 1]
             elif starts[cell + 1] - starts[cell] > 1:
                 sort_rows(values, order, starts[cell], starts[cell + 1])
-    return left, top, scale, columns, rows, starts, order
+    points = np.empty((count, 2))
+    for place in range(count):
+        points[place, 0], points[place, 1] = values[order[place], x_column], values[order[place], x_column + 1]
+    return left, top, scale, columns, rows, starts, order, points
 
 
 @kernel
 def nearby(grid: Grid, x: float, y: float, reach_x: float, reach_y: float, found: np.ndarray) -> int:
-    """Put in `found` every row within reach of x, y, and some just beyond. Returns how many.
+    """Put in `found` every row within reach of x, y on both axes, and return how many. `found` has room for all.
 
     Their order depends on their values only, never on the order of the caller's rows.
     """
-    left, top, scale, columns, rows, starts, order = grid
+    left, top, scale, columns, rows, starts, order, points = grid
     low_x, high_x = (x - reach_x - left) * scale, (x + reach_x - left) * scale
     low_y, high_y = (y - reach_y - top) * scale, (y + reach_y - top) * scale
     if not (low_x < columns and high_x >= 0 and low_y < rows and high_y >= 0):
@@ -61,5 +64,5 @@ def nearby(grid: Grid, x: float, y: float, reach_x: float, reach_y: float, found
     for row in range(int(max(low_y, 0.0)), int(min(high_y, rows - 1.0)) + 1):
         for place in range(starts[row * columns + first], starts[row * columns + last + 1]):
             found[count] = order[place]
-            count += 1
+            count += (abs(points[place, 0] - x) <= reach_x) & (abs(points[place, 1] - y) <= reach_y)  # no branch
     return count

@@ -25,7 +25,7 @@ class History:
         self._stamps[start : self._count] = frame, result.time_s
 
     def finish(self) -> tuple[np.ndarray, dict[str, Any]]:
-        """The rows of the tracks that were ever confirmed, by frame and id, and the `TrackLog` fields that they share."""
+        """The rows of tracks that were ever confirmed, by frame and id, and the fields that every `TrackLog` has."""
         rows, stamps = self._rows[: self._count], self._stamps[: self._count]
         serials, confirmed = rows[:, SERIAL].astype(np.int64), rows[:, ID] > 0
         id_of_serial = np.zeros(serials.max(initial=0) + 1, np.int64)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mottrack.compiled import kernel
+from mottrack.compiled import Stage, kernel
 from mottrack.core.records import Record, as_record
 from mottrack.core.settings import LifecycleSettings
 from mottrack.core.table import LAST_ID, LAST_SERIAL, Table
@@ -56,7 +56,7 @@ class Lifecycle:
         """Count this step's hits and misses, confirm, and delete."""
         if self.closed_scene:
             _inherit_ids(table.tracks, table.numbers, table.count, table.counters, self.rules, *table.position_columns)
-        table.count = _advance(
+        table.count = _advance.call(
             table.tracks, table.numbers, table.descriptors, table.count, table.counters, self.rules, dt_s
         )
 
@@ -80,7 +80,7 @@ def _expired(track: Record, rule: Record) -> bool:
     return too_old or track.misses > rule.max_age or track.evidence < rule.delete_evidence
 
 
-@kernel
+@Stage
 def _advance(
     tracks: np.ndarray,
     numbers: np.ndarray,

@@ -32,7 +32,7 @@ def read_text(path: Path) -> str:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
-    """A file of `key: value` lines, with its top-level keys as lower-case identifiers. Tags that run code are refused."""
+    """A file of `key: value` lines, with top-level keys as lower-case identifiers. Tags that run code are refused."""
     from ruamel.yaml import YAML, YAMLError
 
     try:

@@ -11,7 +11,7 @@ Item = TypeVar("Item")
 
 @dataclass
 class Report:
-    """notes: the summary, for standard error. text: the result itself, such as a table of scores, for standard output."""
+    """notes: the summary, for standard error. text: a result such as a table of scores, for standard output."""
 
     notes: list[str] = field(default_factory=list)
     text: str = ""
