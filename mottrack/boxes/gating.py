@@ -82,12 +82,12 @@ def gate_boxes(
     if track_count == 0 or count == 0:
         return 0
     model, memory = models[0], memories[0]
-    grid, near = build_grid(found, count, np.int64(CX)), np.empty(count, np.int64)
+    grid, near = build_grid(found, count, CX), np.empty(count, np.int64)
     if model.camera_follow and not memory.followed:
         _follow_camera(tracks, states, track_count, found, grid, near, model)
         memory.followed = 1.0
 
-    pair_count = np.int64(0)
+    pair_count = 0
     for row in range(track_count):
         track, state = tracks[row], states[row]
         expected, seen = estimate(state), (state.seen[X], state.seen[Y], state.seen[WIDTH], state.seen[HEIGHT])

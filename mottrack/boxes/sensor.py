@@ -130,13 +130,13 @@ def _spawn(
 ) -> int:
     """Start tracks from the best score down, except on top of a box that a track has just taken."""
     model = models[0]
-    grid, near = build_grid(found, count, np.int64(CX)), np.empty(count, np.int64)
-    free, free_count = np.empty(count, np.int64), np.int64(0)
+    grid, near = build_grid(found, count, CX), np.empty(count, np.int64)
+    free, free_count = np.empty(count, np.int64), 0
     for column in range(count):
         if found[column, TAKEN] == 0 and found[column, STRENGTH] >= model.birth_strength:
             free[free_count] = column
             free_count += 1
-    sort_rows(found, free, np.int64(0), free_count)
+    sort_rows(found, free, 0, free_count)
     for column in free[:free_count]:
         box, strength, overlap = detected(found, column), found[column, STRENGTH], 0.0
         if model.birth_overlap < 1:

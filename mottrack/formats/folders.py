@@ -1,0 +1,20 @@
+"""Files in a folder, in the order that people number them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from pathlib import Path
+
+IMAGE_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+
+
+def natural_key(name: str) -> list[str | int]:
+    """Sorts frame_2 before frame_10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"([0-9]{1,18})", name.lower()))]
+
+
+def list_files(folder: Path, suffixes: Collection[str]) -> list[Path]:
+    """Hidden files are left out, such as the ._ twins that macOS leaves on a shared drive."""
+    files = (path for path in folder.iterdir() if path.suffix.lower() in suffixes and not path.name.startswith("."))
+    return sorted(files, key=lambda path: natural_key(path.name))

@@ -1,0 +1,119 @@
+"""Write H.264 that a browser plays, or a GIF."""
+
+from __future__ import annotations
+
+import itertools
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from fractions import Fraction
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+import av
+import numpy as np
+
+from mottrack.errors import InputError
+from mottrack.picture import Picture
+
+_CONTAINERS = {".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".gif": "gif"}
+_TICK, _GIF_TICK = Fraction(1, 90_000), Fraction(1, 100)
+_WRITE_BEHIND = 3
+
+
+def check_video_name(path: Path) -> None:
+    if path.suffix.lower() not in _CONTAINERS:
+        raise InputError(path.name, None, f"the name of a video to write must end in {', '.join(_CONTAINERS)}")
+
+
+class VideoWriter:
+    """Encodes in another thread, and keeps each picture's time. Use it in a `with` block.
+
+    small: spend several times as long on a file about half the size.
+    """
+
+    def __init__(self, path: Path, fps: float, *, pixel_aspect: Fraction | None = None, small: bool = False) -> None:
+        check_video_name(path)
+        kind = _CONTAINERS[path.suffix.lower()]
+        options = (
+            {"movflags": "+faststart"} if kind in ("mp4", "mov") else {}
+        )  # the index first, so playing starts at once
+        self._container = av.open(str(path.resolve()), "w", format=kind, options=options)
+        self._fps, self._pixel_aspect, self._small, self._is_gif = fps, pixel_aspect, small, kind == "gif"
+        self._tick = _GIF_TICK if self._is_gif else _TICK
+        self._stream: Any = None
+        self._palette: Any = None
+        self._last_tick = -2
+        self._encoder = ThreadPoolExecutor(1)
+        self._pending: deque[Future[None]] = deque()
+
+    def write(self, picture: Picture) -> None:
+        """Queue a picture, which the caller must then leave alone."""
+        self._pending.append(self._encoder.submit(self._encode, picture))
+        if len(self._pending) > _WRITE_BEHIND:
+            self._pending.popleft().result()
+
+    def _encode(self, picture: Picture) -> None:
+        tick = round(picture.time_s / self._tick)
+        if self._is_gif and tick < self._last_tick + 2:  # browsers slow down a GIF of more than 50 frames a second
+            return
+        frame = self._indexed(picture) if self._is_gif else picture.to_frame()
+        if self._stream is None:
+            self._stream = self._add_stream(frame)
+        frame.pts = self._last_tick = max(tick, self._last_tick + 1)
+        frame.time_base = self._tick
+        self._mux(self._stream.encode(frame))
+
+    def _mux(self, packets: list[av.Packet]) -> None:
+        for packet in packets:
+            packet.duration = max(1, round(1 / self._fps / self._tick))  # or players cut the last frame
+            self._container.mux(packet)
+
+    def _add_stream(self, frame: av.VideoFrame) -> Any:
+        rate = Fraction(self._fps).limit_denominator(100_000)
+        stream: Any = self._container.add_stream("gif" if self._is_gif else "libx264", rate=rate)
+        codec = stream.codec_context
+        codec.width, codec.height, codec.pix_fmt = frame.width, frame.height, frame.format.name
+        stream.time_base = codec.time_base = self._tick
+        if not self._is_gif:
+            codec.options = {"preset": "medium", "crf": "24"} if self._small else {"preset": "ultrafast", "crf": "28"}
+            codec.thread_type = "FRAME"
+            codec.thread_count = 3  # each thread holds frames, so more would raise the memory on a large machine
+            codec.colorspace, codec.color_range = frame.colorspace, frame.color_range
+            codec.color_primaries, codec.color_trc = frame.color_primaries, frame.color_trc
+            if self._pixel_aspect:
+                codec.sample_aspect_ratio = self._pixel_aspect
+        return stream
+
+    def _indexed(self, picture: Picture) -> av.VideoFrame:
+        """One palette serves the whole GIF: the first frame's colours, and a cube for what appears later."""
+        from PIL import Image
+
+        image = Image.fromarray(picture.to_bgr()[:, :, ::-1])
+        if self._palette is None:
+            self._palette = image.quantize(128)
+            cube = itertools.chain.from_iterable(itertools.product((0, 64, 128, 192, 255), repeat=3))
+            self._palette.putpalette([*self._palette.getpalette()[: 3 * 128], *cube])
+        indexed = image.quantize(palette=self._palette, dither=Image.Dither.NONE)
+        colours = np.reshape(self._palette.getpalette(), (-1, 3))
+        argb = np.full((256, 4), 255, np.uint8)
+        argb[: len(colours), 1:] = colours
+        return av.VideoFrame.from_ndarray((np.asarray(indexed), argb), format="pal8")  # type: ignore[arg-type]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        self._encoder.shutdown()
+        try:
+            for task in self._pending:
+                task.result()
+            if self._stream is not None:
+                self._mux(self._stream.encode(None))
+            self._container.close()
+        except av.FFmpegError:
+            with suppress(av.FFmpegError):
+                self._container.close()
+            if error is None:
+                raise

@@ -1,0 +1,71 @@
+"""A video frame in YUV 4:2:0, the form that decoders give and encoders take, so that drawing needs no conversion."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import av
+import numpy as np
+
+BT709, BT601, _UNSPECIFIED, _LIMITED_RANGE, _FULL_RANGE = 1, 6, 2, 1, 2  # FFmpeg's codes
+
+
+@dataclass(eq=False)
+class Picture:
+    """Upright, in limited range, and padded at the right and the bottom to even sides.
+
+    planes: (height * 3 / 2, width) uint8: luma, then the two chroma planes at half size.
+    size: width and height before padding. tags: FFmpeg's colour space, primaries and transfer curve.
+    """
+
+    planes: np.ndarray
+    size: tuple[int, int]
+    time_s: float = 0.0
+    tags: tuple[int, int, int] = (BT601, _UNSPECIFIED, _UNSPECIFIED)
+
+    @property
+    def luma(self) -> np.ndarray:
+        return self.planes[: len(self.planes) * 2 // 3]
+
+    @property
+    def chroma(self) -> np.ndarray:
+        """(2, height / 2, width / 2)."""
+        height, width = self.luma.shape
+        return self.planes[height:].reshape(2, height // 2, width // 2)
+
+    @staticmethod
+    def from_frame(frame: av.VideoFrame, time_s: float = 0.0) -> Picture:
+        """A copy, since a decoder goes on using its frames."""
+        turns = round(frame.rotation / 90) % 4
+        space = BT601 if frame.format.is_rgb or frame.format.has_palette else frame.colorspace
+        tags = space, frame.color_primaries, frame.color_trc
+        if frame.format.name != "yuv420p" or frame.color_range == _FULL_RANGE:
+            matrix = "ITU601" if space == BT601 else None
+            frame = frame.reformat(format="yuv420p", dst_colorspace=matrix, dst_color_range=_LIMITED_RANGE)
+        width, height = (frame.height, frame.width) if turns % 2 else (frame.width, frame.height)
+        planes = np.empty(((height + 1) // 2 * 3, width + width % 2), np.uint8)
+        picture = Picture(planes, (width, height), time_s, tags)
+        for source, target in zip(frame.planes, (picture.luma, *picture.chroma), strict=True):
+            rows = np.frombuffer(memoryview(source), np.uint8, source.height * source.line_size)
+            upright = np.rot90(rows.reshape(source.height, -1)[:, : source.width], turns)
+            rows_used, columns_used = upright.shape
+            target[:rows_used, :columns_used] = upright
+            target[:rows_used, columns_used:] = upright[:, -1:]
+            target[rows_used:] = target[rows_used - 1]
+        return picture
+
+    @staticmethod
+    def from_bgr(image: np.ndarray, time_s: float = 0.0) -> Picture:
+        """image: (height, width, 3) uint8, as OpenCV holds it."""
+        return Picture.from_frame(av.VideoFrame.from_ndarray(image, format="bgr24"), time_s)
+
+    def to_frame(self) -> av.VideoFrame:
+        """A frame that shares this picture's memory."""
+        frame = av.VideoFrame.from_numpy_buffer(self.planes, format="yuv420p")
+        frame.colorspace, frame.color_primaries, frame.color_trc = self.tags
+        frame.color_range = _LIMITED_RANGE
+        return frame
+
+    def to_bgr(self) -> np.ndarray:
+        width, height = self.size
+        return np.ascontiguousarray(self.to_frame().to_ndarray(format="bgr24")[:height, :width])
