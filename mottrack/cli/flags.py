@@ -59,6 +59,8 @@ def _flags_class(job: type) -> type:
     groups: dict[type, cyclopts.Group] = {}
     fields = []
     for owner, field, hint in declared(job):
+        if field.name == "min_score" and any(name == field.name for name, *_ in fields):
+            continue  # a reader and a tracker both take it, and mean the same
         details = field.metadata
         title = "Inputs and outputs" if owner is job else inspect.getdoc(owner) or ""
         group = groups.setdefault(owner, cyclopts.Group(title.splitlines()[0], sort_key=len(groups)))

@@ -16,6 +16,21 @@ Role = Literal["detections", "truth", "tracks"]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class VideoFacts:
+    """What is known of the video, which can settle how its boxes are read. image_stems: of a folder of images."""
+
+    name: str = ""
+    size: tuple[int, int] | None = None
+    fps: float | None = None
+    times_s: np.ndarray | None = None
+    image_stems: tuple[str, ...] = ()
+
+    @property
+    def frame_count(self) -> int | None:
+        return None if self.times_s is None else len(self.times_s)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class BoxRows:
     """One row a box, in the file's order. A column that the file lacks is None.
 
@@ -24,6 +39,7 @@ class BoxRows:
     boxes: (n, 4) x1, y1, x2, y2 in px. classes: integers, -1 where unknown; `class_names` has the names, if any.
     flags: the "consider" column of truth, as written. columns: how many the file has, which tells MOT editions apart.
     observed: False on rows that a tracker predicted or filled. frame_count: where the layout records empty frames.
+    clips: the name of each row's video. sources: the files that were read, if `path` is a folder.
     """
 
     path: Path
@@ -43,12 +59,19 @@ class BoxRows:
     class_names: Mapping[int, str] = field(default_factory=dict)
     columns: int = 0
     frame_count: int | None = None
+    stride: int = 1
+    clips: np.ndarray | None = None
+    sources: tuple[Path, ...] = ()
 
     def __len__(self) -> int:
         return len(self.frames)
 
     def replace(self, **changes: Any) -> Self:
         return dataclasses.replace(self, **changes)
+
+    def said(self, remark: str) -> Self:
+        """With one more remark on how the file was read."""
+        return self.replace(reading=f"{self.reading}, {remark}")
 
     def take(self, rows: np.ndarray) -> Self:
         """The rows picked by an index array or a mask. Errors still name the right line."""
@@ -60,3 +83,9 @@ class BoxRows:
 
 def corners(left: np.ndarray, top: np.ndarray, width: np.ndarray, height: np.ndarray) -> np.ndarray:
     return np.column_stack([left, top, left + width, top + height])
+
+
+def centred(*values: np.ndarray) -> np.ndarray:
+    """From the centre's x and y, the width and the height."""
+    x, y, width, height = values
+    return np.column_stack([x - width / 2, y - height / 2, x + width / 2, y + height / 2])

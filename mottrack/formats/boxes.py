@@ -1,36 +1,130 @@
-"""Read image boxes from any supported layout."""
+"""Read image boxes from any supported layout, and say which reading was taken."""
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 import numpy as np
 
-from mottrack.formats.box_rows import BoxRows, Role
-from mottrack.formats.mot import read_mot
-from mottrack.formats.named_columns import read_named
+from mottrack.errors import InputError
+from mottrack.formats.bare_columns import read_array_table, read_bare
+from mottrack.formats.box_rows import BoxRows, Role, VideoFacts
+from mottrack.formats.classes import class_numbers, given_class_names
+from mottrack.formats.cvat import read_cvat, read_cvat_zip
+from mottrack.formats.folders import list_files
+from mottrack.formats.frame_files import choose_clip
+from mottrack.formats.json_boxes import read_json_boxes, read_json_folder
+from mottrack.formats.named_columns import name_columns, read_named
 from mottrack.formats.settings import ReadSettings
 from mottrack.formats.table import read_table
+from mottrack.formats.text import decode, read_bytes, read_text
+from mottrack.formats.yolo import read_yolo
 from mottrack.limits import MAX_COORDINATE, MAX_FRAME
 
+_JSON_START = re.compile(rb"[\s\0\xef\xbb\xbf\xff\xfe]*[\[{][\s\0]*[-\[\]{}\"0-9]")
+_NORMALISED = 1.5  # no coordinate of a normalised box, even one that reaches outside the image, is larger
 
-def read_boxes(path: Path, role: Role, settings: ReadSettings | None = None) -> BoxRows:
-    """Every row of the file, with finite boxes. Truth and tracks have ids. An empty file has no rows."""
-    settings = settings or ReadSettings()
-    table = read_table(path)
-    rows = read_mot(table, role) if table.header is None else read_named(table, role)
+
+def read_boxes(
+    path: Path, role: Role, settings: ReadSettings | None = None, video: VideoFacts | None = None
+) -> BoxRows:
+    """The rows of a file or folder, with finite boxes in pixels. Truth and tracks have ids. An empty file has no rows.
+
+    Rows are left out only as the settings ask, or as `reading` says.
+    """
+    settings, video = settings or ReadSettings(), video or VideoFacts()
+    rows = _read_layout(path, role, settings, video)
+    if rows.clips is not None and len(rows):
+        rows = rows.take(rows.clips == choose_clip(path, set(rows.clips.tolist()), settings, video))
+    if rows.ids is not None and rows.layout != "mot" and (loose := rows.ids < 0).any():
+        rows = rows.take(~loose).said(f"without {loose.sum()} boxes that have no id")
+    rows = _in_pixels(_numbered(rows, settings, video), settings.image_size or video.size)
+    _check_limits(rows)
+    return _filtered(rows, settings)
+
+
+def _read_layout(path: Path, role: Role, settings: ReadSettings, video: VideoFacts) -> BoxRows:
+    if path.is_dir():
+        return _read_folder(path, role, settings, video)
+    data = read_bytes(path)
+    if data.startswith(b"PK\x03\x04"):
+        if path.suffix.lower() in (".xlsx", ".ods", ".npz"):
+            raise InputError(path, None, f"a {path.suffix} file cannot be read as boxes; save it as CSV or .npy")
+        return read_cvat_zip(path, role)
+    if _JSON_START.match(data):
+        return read_json_boxes(path, decode(path, data), role, settings, video)
+    if path.name == "gt.txt" and (labels := path.with_name("labels.txt")).is_file():
+        return read_cvat(path, data, read_text(labels), role)
+    table = read_array_table(path) if data.startswith(b"\x93NUMPY") else read_table(path, data)
+    if settings.columns is None and (table.header is None or settings.format in ("mot", "kitti")):
+        return read_bare(table, role, settings)
+    return read_named(name_columns(table, settings.columns), role, settings, video)
+
+
+def _read_folder(folder: Path, role: Role, settings: ReadSettings, video: VideoFacts) -> BoxRows:
+    sequence_file = folder / ("det/det.txt" if role == "detections" else "gt/gt.txt")
+    if sequence_file.is_file():
+        return _read_layout(sequence_file, role, settings, video)
+    folder = folder / "labels" if (folder / "labels").is_dir() else folder
+    if list_files(folder, [".txt"]):
+        return read_yolo(folder, role, settings, video)
+    if list_files(folder, [".json"]):
+        return read_json_folder(folder, role, settings, video)
+    raise InputError(folder, None, "has no .txt or .json files, one for each frame")
+
+
+def _numbered(rows: BoxRows, settings: ReadSettings, video: VideoFacts) -> BoxRows:
     if settings.first_frame is not None:
         rows = rows.replace(
             frames=rows.frames + rows.first_frame - settings.first_frame, first_frame=settings.first_frame
         )
-    _check_limits(rows)
+    rows = rows.said(f"frames from {rows.first_frame}")
+    if settings.stride is not None:
+        frames = (np.clip(rows.frames, -MAX_FRAME, MAX_FRAME) + 1) * settings.stride - 1
+        return rows.replace(
+            frames=frames, stride=settings.stride, frame_count=rows.frame_count and rows.frame_count * settings.stride
+        )
+    count = rows.frame_count or int(rows.frames.max(initial=-1)) + 1
+    if rows.layout in ("yolo", "frame-lists") and count > 0 and video.frame_count and not video.image_stems:
+        stride = round(video.frame_count / count)
+        if stride > 1 and abs(video.frame_count / stride - count) <= 1 + 0.02 * count:
+            raise InputError(
+                rows.path,
+                None,
+                f"covers {count} frames, and the video has {video.frame_count}; "
+                f"give --stride {stride} if the detector skipped frames, or else --stride 1",
+            )
     return rows
+
+
+def _in_pixels(rows: BoxRows, size: tuple[int, int] | None) -> BoxRows:
+    if not len(rows) or rows.boxes[0].max() > _NORMALISED or np.quantile(abs(rows.boxes), 0.99) > _NORMALISED:
+        return rows
+    if size is None:
+        raise InputError(rows.path, None, "has normalised coordinates; give the video, or --image-size such as 640x480")
+    return rows.replace(boxes=rows.boxes * (size * 2)).said("normalised to {}x{}".format(*size))
 
 
 def _check_limits(rows: BoxRows) -> None:
     if len(rows) and abs(rows.frames).max() >= MAX_FRAME:
         row = int(abs(rows.frames).argmax())
-        raise rows.error(row, f"frame {rows.frames[row] + rows.first_frame} is past the limit of {MAX_FRAME:,} frames")
+        number = rows.frames[row] + rows.first_frame
+        raise rows.error(row, f"frame {number} is past the limit of {MAX_FRAME:,} frames; see --first-frame")
     if len(rows) and not -MAX_COORDINATE < rows.boxes.min() <= rows.boxes.max() < MAX_COORDINATE:
         row = int(np.flatnonzero(~(abs(rows.boxes) < MAX_COORDINATE).all(axis=1))[0])
         raise rows.error(row, f"the box must be finite, and within the limit of {MAX_COORDINATE:g} px")
+
+
+def _filtered(rows: BoxRows, settings: ReadSettings) -> BoxRows:
+    if settings.class_names is not None and not rows.class_names:
+        rows = rows.replace(class_names=given_class_names(settings.class_names, coco_ids=rows.layout == "coco"))
+    if settings.classes is not None and len(rows):
+        if rows.classes is None:
+            raise InputError(rows.path, None, "has no classes, so --classes cannot choose among them")
+        kept = np.isin(rows.classes, class_numbers(settings.classes, rows.class_names))
+        rows = rows.take(kept).said(f"without {(~kept).sum()} boxes of other classes")
+    if settings.min_score is not None and rows.scores is not None:
+        weak = rows.scores < settings.min_score
+        rows = rows.take(~weak).said(f"without {weak.sum()} boxes that score under {settings.min_score:g}")
+    return rows

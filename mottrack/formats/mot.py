@@ -53,10 +53,15 @@ def _classes(table: Table, role: Role) -> np.ndarray | None:
     return classes.astype(np.int64) if (classes >= 0).any() and not (classes % 1).any() else None
 
 
+def mot_columns(log: TrackLog) -> dict[str, np.ndarray]:
+    """The six columns that every edition begins with."""
+    columns = log.columns()
+    return {name: columns[name] for name in ("frame", "id", "left", "top", "width", "height")}
+
+
 def write_mot(path: Path, log: TrackLog) -> None:
     """Ten columns with -1 in the last three, which both TrackEval and motmetrics read."""
-    columns = log.columns()
-    wanted = {name: columns[name] for name in ("frame", "id", "left", "top", "width", "height", "score")}
+    wanted = mot_columns(log) | {"score": log.scores}
     decimals = {"left": 2, "top": 2, "width": 2, "height": 2}
     with path.open("w", encoding="ascii", newline="") as file:
         file.writelines(format_rows(wanted, decimals, ending=",-1,-1,-1\n"))

@@ -3,21 +3,48 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any, Literal
 
 from mottrack.limits import MAX_FRAME
-from mottrack.settings import check_settings, parse_size, setting
+from mottrack.settings import POSITIVE, check_settings, parse_names, parse_size, setting
+
+
+def _parse_columns(value: Any) -> tuple[str, ...]:
+    return parse_names([f"{role}={name}" for role, name in value.items()] if isinstance(value, dict) else value)
 
 
 @dataclass(frozen=True, kw_only=True)
 class ReadSettings:
     """Reading boxes"""
 
+    format: Literal["mot", "kitti", "yolo", "yolo-seg", "yolo-obb", "yolo-pose"] | None = setting(
+        None, "The layout of a file without a header. Unset: told from the content."
+    )
+    columns: tuple[str, ...] | None = setting(
+        None,
+        "What the columns hold: in order, as frame,x1,y1,x2,y2,score, or by name, as cx=X,cy=Y.",
+        parse=_parse_columns,
+    )
     first_frame: int | None = setting(
-        None, "The number that the file gives to the first frame, usually 0 or 1.", valid=(0, MAX_FRAME)
+        None, "The number that the file gives to the first frame, usually 0 or 1.", valid=(0, 2**62)
+    )
+    stride: int | None = setting(
+        None, "The detector's vid_stride: the file's nth frame is frame n * stride of the video.", valid=(1, MAX_FRAME)
     )
     image_size: tuple[int, int] | None = setting(
         None, "Width and height of the image, such as 640x480, when there is no video.", parse=parse_size
     )
+    point_size: float | None = setting(
+        None, "Side in px of the box put around points that have no size.", valid=POSITIVE
+    )
+    clip: str | None = setting(None, "Which video to take from a file or folder that holds several.")
+    class_names: tuple[str, ...] | None = setting(
+        None,
+        "Names for class numbers from 0: a list, `coco`, a text file of names or a YOLO data.yaml.",
+        parse=parse_names,
+    )
+    classes: tuple[str, ...] | None = setting(None, "Keep only these classes, by name or number.", parse=parse_names)
+    min_score: float | None = setting(None, "Ignore boxes that score less.")
 
     def __post_init__(self) -> None:
         check_settings(self)

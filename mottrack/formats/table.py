@@ -36,6 +36,7 @@ class Table:
     numbers: np.ndarray
     load_rows: Callable[[], Rows] = field(repr=False)  # only errors and text columns need the cells themselves
     lengths: np.ndarray | None = None
+    place: str = ""  # what errors call a row that is not a line of text
 
     def __len__(self) -> int:
         return len(self.numbers)
@@ -62,15 +63,21 @@ class Table:
         return None
 
     def error(self, row: int, cause: str) -> InputError:
+        if self.place:
+            return InputError(self.path, None, f"{self.place} {row + 1}: {cause}")
         return InputError(self.path, self._rows[row][0], cause)
 
     def cell(self, row: int, column: int) -> str:
         cells = self._rows[row][1]
         return cells[column] if column < len(cells) else ""
 
+    def text(self, row: int, column: int) -> str:
+        """A cell as written, less the apostrophe that keeps a formula sign harmless in a spreadsheet."""
+        cell = self.cell(row, column)
+        return cell[1:] if cell.startswith(("'=", "'+", "'-", "'@")) else cell
+
     def texts(self, column: int) -> list[str]:
-        """A column as written, less the apostrophe that keeps a formula sign harmless in a spreadsheet."""
-        return [re.sub(r"^'(?=[-=+@])", "", self.cell(row, column)) for row in range(len(self))]
+        return [self.text(row, column) for row in range(len(self))]
 
     def floats(self, column: int, what: str, *, finite: bool = True) -> np.ndarray:
         """A column of numbers. Text is refused with its line; so are empty cells, NaN and infinity if `finite`."""
@@ -150,7 +157,7 @@ def table_of_array(path: Path, numbers: np.ndarray, header: Sequence[str] | None
     def load_rows() -> Rows:
         return [(number, [repr(value) for value in row]) for number, row in enumerate(numbers.tolist(), 1)]
 
-    return Table(path, None if header is None else list(header), numbers.astype(np.float64), load_rows)
+    return Table(path, None if header is None else list(header), numbers.astype(np.float64), load_rows, place="row")
 
 
 def _plain(number: str) -> str:

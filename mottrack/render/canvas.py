@@ -21,7 +21,7 @@ class Canvas:
     def __init__(self, picture: Picture) -> None:
         self.luma, self.chroma = picture.luma, picture.chroma
         self.width, self.height = picture.size
-        self.unit = max(0.85, math.sqrt(self.width * self.height) / 950)
+        self.unit = max(1.0, math.sqrt(self.width * self.height) / 950)
         self._is_709 = picture.tags[0] == BT709
 
     def segments(self, ends: np.ndarray, colour: Colour, width: float, opacity: np.ndarray | float = 1.0) -> None:
