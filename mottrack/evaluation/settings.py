@@ -1,0 +1,48 @@
+"""What to score, and by whose rules."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+from mottrack.formats.settings import ReadSettings
+from mottrack.limits import MAX_COORDINATE, MAX_FRAME
+from mottrack.settings import check_settings, section, setting
+
+Rules = Literal["auto", "MOT15", "MOT16", "MOT17", "MOT20", "plain"]
+DEFAULT_DISTANCE_M = 2.0
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoreSettings:
+    """Scoring"""
+
+    official: bool = setting(
+        False, "Match as TrackEval does, for figures to publish. It is faster too. The default matches with motmetrics."
+    )
+    rules: Rules = setting("auto", "Which rows of the truth count. auto goes by its layout and the sequence's name.")
+    iou: float = setting(0.5, "The least overlap of a match, for all figures but HOTA.", valid=(1e-6, 1))
+    max_distance_m: float | None = setting(
+        None,
+        f"Score positions, not boxes, and match within this distance. Positions default to {DEFAULT_DISTANCE_M:g} m.",
+        valid=(1e-6, MAX_COORDINATE),
+    )
+    ignore_classes: bool = setting(False, "Let a track match an object of any class.")
+    amota: bool = setting(False, "Also sweep the track score over 40 recall points: sAMOTA, AMOTA and AMOTP.")
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EvalSettings:
+    """Reading tracks"""
+
+    scoring: ScoreSettings = section(ScoreSettings)
+    reading: ReadSettings = section(ReadSettings)
+    tracks_first_frame: int | None = setting(
+        None, "As --first-frame, for tracks that are numbered differently from the truth.", valid=(0, MAX_FRAME)
+    )
+
+    def __post_init__(self) -> None:
+        check_settings(self)
