@@ -65,7 +65,7 @@ class Lifecycle:
 def _earns_id(track: Record, rule: Record) -> bool:
     """Whether this step's hit, not yet counted, confirms a tentative track."""
     ready = track.hits + 1 >= rule.min_hits and track.evidence >= rule.confirm_evidence
-    return track.id == 0 and track.weight >= 0.5 and not track.ended and ready
+    return track.id == 0 and track.weight >= 0.5 and not track.ended and not track.withheld and ready
 
 
 @kernel

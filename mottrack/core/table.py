@@ -26,6 +26,7 @@ TRACK = np.dtype(
         ("detection", "i8"),  # this step's row in the caller's array
         ("hidden", "i8"),  # 1 if this step's sensor could not have seen the track
         ("ended", "i8"),  # 1 deletes the track
+        ("withheld", "i8"),  # 1 keeps a tentative track from being confirmed, whatever its hits and evidence
         ("evidence", "f8"),
         ("score", "f8"),
         ("label", "i8"),
@@ -92,7 +93,7 @@ def grown(array: np.ndarray, needed: int) -> np.ndarray:
 @kernel
 def begin_track(track: Record, detection: int, score: float, evidence: float) -> None:
     """Reset a spare row to a tentative track with its first hit pending. The caller fills its state."""
-    track.id = track.serial = track.hits = track.misses = track.hidden = track.ended = 0
+    track.id = track.serial = track.hits = track.misses = track.hidden = track.ended = track.withheld = 0
     track.seen_s = track.lost_s = track.unseen_s = 0.0
     track.weight, track.detection, track.score, track.evidence, track.label = 1.0, detection, score, evidence, -1
     for place in range(_BALLOTS):

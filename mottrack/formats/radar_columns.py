@@ -12,6 +12,7 @@ from mottrack.errors import InputError
 from mottrack.formats.radar_settings import RadarReadSettings
 from mottrack.formats.table import column_key
 from mottrack.limits import MAX_DOPPLER_MPS, MAX_RANGE_M
+from mottrack.projection import to_polar
 
 _LENGTHS = {"m": 1.0, "meters": 1.0, "metres": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0, "ft": 0.3048}
 _ANGLES = {"rad": 1.0, "radians": 1.0, "deg": np.pi / 180, "degrees": np.pi / 180}
@@ -104,11 +105,6 @@ def to_points(
         reading = f"azimuth in {'radians' if scale == 1 else 'degrees'}, positive {side}"
     doppler = values.get("doppler", level + np.nan) * (1 if settings.doppler_positive == "receding" else -1)
     return np.column_stack([*polar, doppler]), usable, f"{', '.join(values)}; {reading}"
-
-
-def to_polar(forward: np.ndarray, left: np.ndarray, up: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    ground = np.hypot(forward, left)
-    return np.hypot(ground, up), np.arctan2(left, forward), np.arctan2(up, ground)
 
 
 def _proven_axes(path: Path, x: np.ndarray, y: np.ndarray) -> str:

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from mottrack.errors import InputError
-from mottrack.formats.radar_columns import to_polar
 from mottrack.formats.radar_scans import Recording, Scan
 from mottrack.formats.radar_settings import RadarReadSettings
 from mottrack.formats.text import read_text
 from mottrack.formats.ti_packets import Packet, PacketParser
+from mottrack.projection import to_polar
 
 _LIGHT_MPS = 299_792_458
 _MAX_VALUE = 1e4  # m or m/s; these sensors reach a few hundred metres
