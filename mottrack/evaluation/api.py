@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from mottrack.errors import MottrackError
-from mottrack.evaluation.inputs import Rows
+from mottrack.evaluation.inputs import Rows, numbering_error
 from mottrack.evaluation.mistakes import Mistakes
 from mottrack.evaluation.scores import Scores
 from mottrack.evaluation.scoring import score_sequences
@@ -19,11 +19,13 @@ from mottrack.formats.boxes import read_boxes
 from mottrack.formats.mot import find_sequence_info
 from mottrack.formats.point_rows import holds_points, read_points
 from mottrack.formats.sequences import pair_sequences, sequence_name
+from mottrack.formats.settings import ReadSettings
 from mottrack.results import TrackLog
 from mottrack.settings import build
 
 Source = str | PathLike[str] | TrackLog | BoxRows
 Sources = Source | Mapping[str, Source]
+_ROLES: tuple[Role, Role] = ("truth", "tracks")
 
 
 def evaluate(truth: Sources, tracks: Sources, **settings: Any) -> Scores:
@@ -57,12 +59,25 @@ def score(
     progress: Callable[[Any, int, str], Iterable[Any]] = lambda items, total, label: items,
 ) -> Scores:
     pairs, notes = _pair(truth, tracks)
-    points = settings.scoring.max_distance_m is not None or _has_positions(next(iter(pairs.values()))[0])
-    sequences = {
-        name: (_load(first, "truth", points, settings), _load(second, "tracks", points, settings))
-        for name, (first, second) in progress(pairs.items(), len(pairs), "Reading")
-    }
-    return score_sequences(sequences, settings.scoring, notes)
+    first_truth = next(iter(pairs.values()))[0]
+    points = settings.scoring.max_distance_m is not None or _has_positions(first_truth, settings.reading_of("truth"))
+    sequences = {}
+    for name, sources in progress(pairs.items(), len(pairs), "Reading"):
+        first, second = (
+            _load(source, role, points, settings.reading_of(role)) for source, role in zip(sources, _ROLES, strict=True)
+        )
+        # A table's first frame is a guess, which two tables must share. A tracker often has no row in frame 0.
+        guessed = first.layout == second.layout == "table" and settings.reading.first_frame is None
+        if guessed and first.first_frame != second.first_frame and len(first.frames) and len(second.frames):
+            raise numbering_error(first, second)
+        sequences[name] = first, second
+    return score_sequences(sequences, settings.scoring, _readings(sequences.values()) + notes)
+
+
+def _readings(sequences: Collection[tuple[Rows, Rows]]) -> list[str]:
+    """Which reading was taken of each side's files."""
+    readings = {role: dict.fromkeys(pair[side].reading for pair in sequences) for side, role in enumerate(_ROLES)}
+    return [f"Read the {role} as {reading}." for role, found in readings.items() for reading in found if reading]
 
 
 def _pair(truth: Any, tracks: Any) -> tuple[Mapping[str, tuple[Any, Any]], list[str]]:
@@ -85,18 +100,17 @@ def _as_path(source: Any) -> Any:
     return source
 
 
-def _has_positions(truth: Any) -> bool:
-    return holds_points(truth) if isinstance(truth, Path) else getattr(truth, "positions", None) is not None
+def _has_positions(truth: Any, reading: ReadSettings) -> bool:
+    return holds_points(truth, reading) if isinstance(truth, Path) else getattr(truth, "positions", None) is not None
 
 
-def _load(source: Any, role: Role, points: bool, settings: EvalSettings) -> Rows:
-    if not isinstance(source, Path):
-        return Rows.of(source, role, points)
-    reading = settings.reading
-    if role == "tracks" and settings.tracks_first_frame is not None:
-        reading = dataclasses.replace(reading, first_frame=settings.tracks_first_frame)
-    if points:
-        return Rows.of(read_points(source, reading.first_frame), role, points)
-    # A layout that records its own frames, such as a YOLO folder, leaves out the empty ones at the end.
-    info = find_sequence_info(source) if role == "truth" else None
-    return Rows.of(read_boxes(source, role, reading).replace(frame_count=info and info.frame_count), role, points)
+def _load(source: Any, role: Role, points: bool, reading: ReadSettings) -> Rows:
+    if isinstance(source, Path) and points:
+        source = read_points(source, reading)
+    elif isinstance(source, Path):
+        info = find_sequence_info(source) if role == "truth" else None
+        source = read_boxes(source, role, reading)
+        source = source.replace(frame_count=info.frame_count) if info else source
+    rows = Rows.of(source, role, points)
+    is_ours = getattr(source, "observed", None) is not None  # mottrack's own tables always count from 1
+    return dataclasses.replace(rows, layout="mottrack") if is_ours else rows

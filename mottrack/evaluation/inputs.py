@@ -28,6 +28,7 @@ class Rows:
     class_names: Mapping[int, str] = field(default_factory=dict)
     flags: np.ndarray | None = None
     layout: str = "memory"
+    reading: str = ""
     first_frame: int = 1
     frame_count: int | None = None
 
@@ -53,9 +54,7 @@ class Rows:
 
     @cached_property
     def side(self) -> Side:
-        """The rows that have an id."""
-        side = Side.of(self.frames, self.ids)
-        return side.take(self.ids[side.rows] >= 0) if self.ids.min(initial=0) < 0 else side
+        return Side.of(self.frames, self.ids)
 
     def check(self) -> None:
         """Refuse what would give a wrong figure."""
@@ -63,8 +62,7 @@ class Rows:
             row = int((abs(self.shapes) < MAX_COORDINATE).all(axis=1).argmin())
             what = "position" if self.points else "box"
             raise self.error(row, f"the {what} must be finite, and within the limit of {MAX_COORDINATE:g}")
-        # Other layouts leave the id out on purpose, where a box is in no track.
-        if len(self.side) < len(self.ids) and (self.layout == "mot" or not len(self.side)):
+        if self.ids.min(initial=0) < 0:
             row = int((self.ids < 0).argmax())
             raise self.error(row, f"id is {self.ids[row]}, which marks a box without a track; every row needs an id")
         if (repeat := self.side.first_repeat()) is not None:
@@ -74,15 +72,8 @@ class Rows:
 
 def check_frames(truth: Rows, tracks: Rows) -> None:
     """Refuse two files that number their frames differently, or belong to sequences of different lengths."""
-    early = [rows for rows in (truth, tracks) if rows.frames.min(initial=0) < 0]
-    if len(early) == 1 and len(truth.frames) and len(tracks.frames):
-        rows, other = early[0], "the tracks do" if early[0] is truth else "the truth does"
-        row = int(rows.frames.argmin())
-        raise rows.error(
-            row,
-            f"frames start at {rows.frames[row] + rows.first_frame} here, and {other} not; "
-            "say where each starts, with --first-frame (both) and --tracks-first-frame",
-        )
+    if len(truth.frames) and len(tracks.frames) and (truth.frames.min() < 0) != (tracks.frames.min() < 0):
+        raise numbering_error(truth, tracks)
     for rows in (truth, tracks):
         if truth.frame_count is not None and rows.frames.max(initial=-1) >= truth.frame_count:
             row = int((rows.frames >= truth.frame_count).argmax())
@@ -90,3 +81,13 @@ def check_frames(truth: Rows, tracks: Rows) -> None:
             raise rows.error(
                 row, f"frame {frame} is past the end of the sequence, which has {truth.frame_count} frames"
             )
+
+
+def numbering_error(truth: Rows, tracks: Rows) -> MottrackError:
+    starts = [int(rows.frames.min()) + rows.first_frame for rows in (truth, tracks)]
+    rows, role, other = (truth, "truth", "tracks") if starts[0] < starts[1] else (tracks, "tracks", "truth")
+    return rows.error(
+        int(rows.frames.argmin()),
+        f"frames start at {min(starts)} here, and at {max(starts)} in the {other}; give --first-frame {min(starts)} "
+        f"if both count from there, and add --apply-to {role} if only this file does",
+    )

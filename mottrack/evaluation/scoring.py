@@ -48,7 +48,6 @@ def score_sequences(sequences: Mapping[str, tuple[Rows, Rows]], settings: ScoreS
     parts, mistakes, frames, left_out = [], {}, {}, Counter[str]()
     for name, (truth, tracks) in sequences.items():
         scene = apply_rules(_scene(truth, tracks, settings), truth, rules[name], name, left_out)
-        left_out["without an id"] += sum(len(rows.ids) - len(rows.side) for rows in (truth, tracks))
         scenes = split_classes(scene, truth, tracks) if by_class and rules[name] == "plain" else {ALL_CLASSES: scene}
         matched = []
         for label, scene in scenes.items():

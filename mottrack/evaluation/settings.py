@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from mottrack.formats.settings import ReadSettings
-from mottrack.limits import MAX_COORDINATE, MAX_FRAME
+from mottrack.limits import MAX_COORDINATE
 from mottrack.settings import check_settings, section, setting
 
 Rules = Literal["auto", "MOT15", "MOT16", "MOT17", "MOT20", "plain"]
@@ -36,13 +36,16 @@ class ScoreSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class EvalSettings:
-    """Reading tracks"""
+    """Reading two files"""
 
     scoring: ScoreSettings = section(ScoreSettings)
     reading: ReadSettings = section(ReadSettings)
-    tracks_first_frame: int | None = setting(
-        None, "As --first-frame, for tracks that are numbered differently from the truth.", valid=(0, MAX_FRAME)
+    apply_to: Literal["both", "truth", "tracks"] = setting(
+        "both", "Which side the flags under `Reading boxes` are for, where the two differ in layout or numbering."
     )
 
     def __post_init__(self) -> None:
         check_settings(self)
+
+    def reading_of(self, role: str) -> ReadSettings:
+        return self.reading if self.apply_to in ("both", role) else ReadSettings(image_size=self.reading.image_size)

@@ -9,9 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from mottrack.errors import InputError
-from mottrack.formats.named_columns import read_classes
+from mottrack.formats.classes import read_classes
+from mottrack.formats.named_columns import name_columns
+from mottrack.formats.settings import ReadSettings
 from mottrack.formats.table import Table, read_table
-from mottrack.formats.text import check_archive, read_bytes
+from mottrack.formats.text import check_archive
 
 _FRAME = ("frame", "frame_index", "frame_id", "frame_number", "scan")
 _ID = ("track_id", "tracker_id", "object_id", "target_id", "id", "particle")
@@ -34,22 +36,22 @@ class PointRows:
     frame_count: int | None = None
 
 
-def holds_points(path: Path) -> bool:
+def holds_points(path: Path, settings: ReadSettings) -> bool:
     """Whether x and y in this file are a position, and not the corner or centre of an image box."""
-    if path.suffix.lower() not in (".csv", ".tsv", ".txt") or not path.is_file():
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt") or not path.is_file() or settings.point_size is not None:
         return path.suffix.lower() == ".npz"
     with path.open("rb") as stream:
         head = stream.read(4096)
-    if b"x" not in head.lower():
+    if b"x" not in head.lower() and settings.columns is None:  # no header, so no need to read it twice
         return False
-    table = read_table(path)
+    table = name_columns(read_table(path), settings.columns)
     return _axis(table, "x") is not None and (table.find(*_SIZES) is None or table.find("left") is not None)
 
 
-def read_points(path: Path, first_frame: int | None = None) -> PointRows:
+def read_points(path: Path, settings: ReadSettings) -> PointRows:
     if path.suffix.lower() == ".npz":
         return _read_recorded_truth(path)
-    table = read_table(path, read_bytes(path))
+    table = name_columns(read_table(path), settings.columns)
     columns = {"frame": table.find(*_FRAME), "id": table.find(*_ID), "x": _axis(table, "x"), "y": _axis(table, "y")}
     if len(table) and (absent := [name for name, column in columns.items() if column is None]):
         raise InputError(path, None, f"has no column named {absent[0]}; positions need a header with frame, id, x, y")
@@ -58,8 +60,8 @@ def read_points(path: Path, first_frame: int | None = None) -> PointRows:
         found["z"] = height
     speeds = {name: column for name in ("vx", "vy", "vz") if (column := table.find(name, f"{name}_mps")) is not None}
     velocities = [table.floats(column, name, finite=False) for name, column in speeds.items()]
-    score, (classes, class_names) = table.find("score"), read_classes(table, table.find("class"))
-    first_frame = 1 if first_frame is None else first_frame
+    score, (classes, class_names) = table.find("score"), read_classes(table, table.find("class", "label"))
+    first_frame = 1 if settings.first_frame is None else settings.first_frame
     return PointRows(
         error=table.error,
         frames=table.integers(found.pop("frame"), "frame") - first_frame,
