@@ -7,7 +7,7 @@ from typing import Literal
 
 from mottrack.formats.settings import ReadSettings
 from mottrack.limits import MAX_COORDINATE
-from mottrack.settings import check_settings, section, setting
+from mottrack.settings import check_settings, parse_names, section, setting
 
 Rules = Literal["auto", "MOT15", "MOT16", "MOT17", "MOT20", "plain"]
 DEFAULT_DISTANCE_M = 2.0
@@ -49,3 +49,24 @@ class EvalSettings:
 
     def reading_of(self, role: str) -> ReadSettings:
         return self.reading if self.apply_to in ("both", role) else ReadSettings(image_size=self.reading.image_size)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AmotaSettings:
+    """Scoring"""
+
+    classes: tuple[tuple[str, ...], ...] = setting(
+        (),
+        "A class to score, such as Car; repeat it for more. Unset: the benchmark's classes that the tracks have.",
+        parse=parse_names,
+        repeat=True,
+        alias="--class",
+    )
+    overlap: Literal["3d", "2d"] = setting("3d", "KITTI: match by the overlap of the 3D boxes or of the image boxes.")
+    iou: float = setting(0.25, "KITTI: the least overlap of a match.", valid=(1e-6, 1))
+    as_published: bool = setting(
+        False, "KITTI: repeat the rounding drift of AB3DMOT's script, to compare with published tables."
+    )
+
+    def __post_init__(self) -> None:
+        check_settings(self)

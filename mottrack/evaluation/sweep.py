@@ -35,25 +35,28 @@ def recall_points(hit_scores: np.ndarray, positives: int) -> list[tuple[float, f
     return points[1:]
 
 
+def pass_figures(tally: Tally, in_metres: bool = False) -> Figures:
+    """The figures at one threshold, under the names that the 3D benchmarks use."""
+    return {
+        "MOTA": mota(tally),
+        "MOTP": motp(tally, in_metres),
+        "Recall": percent(tally["TP"], tally["TP"] + tally["FN"]),
+        "Precision": percent(tally["TP"], tally["TP"] + tally["FP"]),
+        **{name: tally[name] for name in ("TP", "FP", "FN")},
+        "IDS": tally["IDSW"],
+        "FRAG": tally["Frag"],
+    }
+
+
 def sweep(
     points: Sequence[tuple[float, float]], run_pass: Callable[[float], Tally], in_metres: bool = False
 ) -> Figures:
     """A recall that is never reached adds 0 to the averages. In metres that would flatter AMOTP, so it is left out."""
     curve = []
     for threshold, target in points:
-        tally = run_pass(threshold)
-        curve.append(
-            {
-                "threshold": threshold,
-                "target_recall": 100 * target,
-                "recall": percent(tally["TP"], tally["TP"] + tally["FN"]),
-                "sMOTA": min(max(mota(tally) / target, 0.0), 100.0),
-                "MOTA": mota(tally),
-                "MOTP": motp(tally, in_metres),
-                **{name: tally[name] for name in ("TP", "FP", "FN")},
-                "IDS": tally["IDSW"],
-            }
-        )
+        figures = pass_figures(run_pass(threshold), in_metres)
+        scaled = min(max(figures["MOTA"] / target, 0.0), 100.0)
+        curve.append({"threshold": threshold, "target_recall": 100 * target, "sMOTA": scaled} | figures)
     names = {"sAMOTA": "sMOTA", "AMOTA": "MOTA"} | ({} if in_metres else {"AMOTP": "MOTP"})
     return {name: sum(point[key] for point in curve) / RECALL_POINTS for name, key in names.items()} | {"curve": curve}
 

@@ -11,12 +11,13 @@ import numpy as np
 from mottrack.errors import InputError
 from mottrack.formats.classes import read_classes
 from mottrack.formats.named_columns import name_columns
+from mottrack.formats.radar_arrays import load_arrays, per_scan
 from mottrack.formats.settings import ReadSettings
 from mottrack.formats.table import Table, read_table
-from mottrack.formats.text import check_archive
 
 _FRAME = ("frame", "frame_index", "frame_id", "frame_number", "scan")
 _ID = ("track_id", "tracker_id", "object_id", "target_id", "id", "particle")
+_RECORDINGS = (".npz", ".mat")
 _SIZES = ("w", "width", "bb_width", "x2", "xmax", "right")
 
 
@@ -39,7 +40,7 @@ class PointRows:
 def holds_points(path: Path, settings: ReadSettings) -> bool:
     """Whether x and y in this file are a position, and not the corner or centre of an image box."""
     if path.suffix.lower() not in (".csv", ".tsv", ".txt") or not path.is_file() or settings.point_size is not None:
-        return path.suffix.lower() == ".npz"
+        return path.suffix.lower() in _RECORDINGS
     with path.open("rb") as stream:
         head = stream.read(4096)
     if b"x" not in head.lower() and settings.columns is None:  # no header, so no need to read it twice
@@ -49,7 +50,7 @@ def holds_points(path: Path, settings: ReadSettings) -> bool:
 
 
 def read_points(path: Path, settings: ReadSettings) -> PointRows:
-    if path.suffix.lower() == ".npz":
+    if path.suffix.lower() in _RECORDINGS:
         return _read_recorded_truth(path)
     table = name_columns(read_table(path), settings.columns)
     columns = {"frame": table.find(*_FRAME), "id": table.find(*_ID), "x": _axis(table, "x"), "y": _axis(table, "y")}
@@ -80,17 +81,16 @@ def _axis(table: Table, name: str) -> int | None:
 
 
 def _read_recorded_truth(path: Path) -> PointRows:
-    check_archive(path)
-    with np.load(path) as archive:
-        if "ground_truth" not in archive:
-            raise InputError(path, None, "has no ground_truth")
-        states = archive["ground_truth"].astype(float)
+    arrays = load_arrays(path)
+    states = per_scan(path, arrays, "ground_truth", len(np.atleast_1d(arrays.get("ground_truth", ()))))
+    if states is None:
+        raise InputError(path, None, "has no array named ground_truth")
     frames, targets = np.nonzero(~np.isnan(states[:, :, 0]))
     return PointRows(
         error=lambda row, cause: InputError(path, None, f"scan {frames[row] + 1} of ground_truth: {cause}"),
         frames=frames,
         ids=targets + 1,
         positions=states[frames, targets, :2],
-        velocities=states[frames, targets, 2:4],
+        velocities=states[frames, targets, 2:4] if states.shape[2] >= 4 else None,
         frame_count=len(states),
     )

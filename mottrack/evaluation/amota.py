@@ -1,0 +1,174 @@
+"""Score 3D tracks over recall, by the protocol that goes with their files: KITTI text or nuScenes JSON."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mottrack.errors import InputError, MottrackError, SettingsError
+from mottrack.evaluation.kitti import CLASSES, score_kitti
+from mottrack.evaluation.nuscenes import averaged_and_filled, in_scope, score_nuscenes
+from mottrack.evaluation.scores import Scores
+from mottrack.evaluation.settings import AmotaSettings
+from mottrack.evaluation.tally import Figures
+from mottrack.formats.kitti import DONT_CARE, find_sequences, read_kitti
+from mottrack.formats.nuscenes import BICYCLE_RACK, RANGES_M, Document, decode, order_samples, read_scenes, rows_of
+from mottrack.formats.rows3d import Rows3D
+from mottrack.formats.sequences import listed
+from mottrack.results import TrackLog
+from mottrack.settings import build
+
+Source = str | PathLike[str] | TrackLog | Mapping[str, TrackLog]
+_KITTI_COLUMNS = ("sAMOTA", "AMOTA", "AMOTP", "MOTA", "MOTP", "IDS", "FRAG", "FP", "FN", "MT", "ML")
+_NUSCENES_COLUMNS = ("AMOTA", "AMOTP", "MOTAR", "MOTA", "MOTP", "Recall", "IDS", "FRAG", "FP", "FN", "MT", "ML")
+_AROUND_THE_VEHICLE_M = 100
+
+
+def evaluate_amota(truth: Source, tracks: Source, **settings: Any) -> Scores:
+    """sAMOTA, AMOTA and AMOTP by class, with the CLEAR figures at the best threshold.
+
+    Each side is a KITTI file or folder, a `TrackLog` of 3D boxes, or a dict of logs by sequence name. Tracks in a
+    .json file are scored by the nuScenes protocol. Settings are the flags of `mottrack eval3d`, such as
+    `classes="Car"`, `iou=0.5` or `as_published=True`.
+    """
+    return score_3d(truth, tracks, build(AmotaSettings, settings))
+
+
+def score_3d(truth: Source, tracks: Source, settings: AmotaSettings) -> Scores:
+    if isinstance(tracks, str | PathLike) and Path(tracks).suffix.lower() == ".json":
+        if not isinstance(truth, str | PathLike):
+            raise MottrackError("nuScenes results need a JSON file or the data set's folder as their truth")
+        return _score_json(Path(truth).expanduser(), Path(tracks).expanduser(), settings)
+    truths, results = _sources(truth), _sources(tracks)
+    if not truths:
+        raise InputError(str(truth), None, "holds no sequences; expected a KITTI label file, NAME.txt, for each")
+    single = [
+        isinstance(side, TrackLog) or (not isinstance(side, Mapping) and Path(side).is_file())
+        for side in (truth, tracks)
+    ]
+    if len(truths) == len(results) == 1 and any(single):
+        results = dict(zip(truths, results.values(), strict=True))
+    if missing := [name for name in truths if name not in results]:
+        place = tracks if isinstance(tracks, str | PathLike) else "tracks"
+        raise InputError(place, None, f"has no result for {listed(missing)}; an empty file stands for no tracks")
+    labels, found = (
+        [_load(side[name], role) for name in truths] for side, role in ((truths, "truth"), (results, "tracks"))
+    )
+    names, notes = _choose_classes(labels, found, CLASSES, settings)
+    if extra := [name for name in results if name not in truths]:
+        notes.append(f"Not scored, for want of truth: {listed(extra)}.")
+    gate = f"{settings.overlap.upper()} IoU {settings.iou:g}"
+    mode = "as published" if settings.as_published else "stateless"
+    protocol = {
+        "name": "AB3DMOT",
+        "mode": mode,
+        "overlap": settings.overlap,
+        "iou": settings.iou,
+        "sequences": [*truths],
+    }
+    notes.insert(
+        0,
+        f"Scored by AB3DMOT's protocol, {mode}, at {gate}. MT and ML are in percent.",
+    )
+    return _scores(
+        {name: score_kitti(labels, found, name, settings) for name in names}, protocol, notes, _KITTI_COLUMNS
+    )
+
+
+def _sources(source: Source) -> Mapping[str, TrackLog | list[Path]]:
+    if isinstance(source, str | PathLike):
+        if Path(source).suffix.lower() == ".json":
+            raise InputError(source, None, "is nuScenes truth, so the tracks must be a .json file too")
+        return find_sequences(Path(source).expanduser())
+    return source if isinstance(source, Mapping) else {"sequence": source}
+
+
+def _load(source: TrackLog | list[Path], role: str) -> Rows3D:
+    return Rows3D.of_log(source, role) if isinstance(source, TrackLog) else read_kitti(source)
+
+
+def _score_json(truth_path: Path, tracks_path: Path, settings: AmotaSettings) -> Scores:
+    if settings != AmotaSettings(classes=settings.classes):
+        raise SettingsError(
+            "--overlap, --iou and --as-published belong to KITTI's protocol, and these tracks are nuScenes JSON"
+        )
+    results = decode(tracks_path, Document).results
+    document = read_scenes(truth_path, results.keys(), with_truth=True)
+    samples = order_samples(truth_path, document)
+    if missing := [token for token in samples.tokens if token not in results]:
+        raise InputError(
+            tracks_path, None, f"has no result for the sample {listed(missing, 2)}; [] stands for no tracks"
+        )
+    truth = rows_of(truth_path, document.results, samples, with_ids=True)
+    tracks = rows_of(tracks_path, results, samples, with_ids=True)
+    notes, ego = (
+        ["Scored by the nuScenes protocol, within 2 m. AMOTP and MOTP are in metres; lower is better."],
+        samples.ego,
+    )
+    if np.isnan(ego).all() and len(truth) and np.median(np.hypot(*truth.boxes[:, :2].T)) < _AROUND_THE_VEHICLE_M:
+        notes.append("The truth gives no ego_translation, so ranges are measured from the origin.")
+        ego = np.zeros_like(ego)
+    elif unknown := int(np.isnan(ego[:, 0]).sum()):
+        notes.append(f"The truth gives no ego_translation for {unknown:,} samples, so ranges are not filtered there.")
+    kept = [rows.take(in_scope(rows, truth, ego)) for rows in (truth, tracks)]
+    if any(dropped := (int((~truth.named(BICYCLE_RACK)).sum()) - len(kept[0]), len(tracks) - len(kept[1]))):
+        causes = "out of range, without returns, in a rack, or of another class"
+        notes.append("Left out {:,} boxes of the truth and {:,} of the tracks: ".format(*dropped) + f"{causes}.")
+    truth, tracks = (averaged_and_filled(rows, samples) for rows in kept)
+    names, _ = _choose_classes([truth], [truth], RANGES_M, settings)  # a class that the tracks lack scores 0
+    classes = {name: score_nuscenes(truth.take(truth.named(name)), tracks.take(tracks.named(name))) for name in names}
+    return _scores(classes, {"name": "nuScenes", "sequences": [*samples.scenes]}, notes, _NUSCENES_COLUMNS)
+
+
+def _choose_classes(
+    truths: Sequence[Rows3D], results: Sequence[Rows3D], usual: Collection[str], settings: AmotaSettings
+) -> tuple[list[str], list[str]]:
+    """The classes to score, as the truth spells them, and notes on the others."""
+    labelled, tracked = (
+        {
+            name.lower(): name
+            for rows in side
+            for name in sorted(set(rows.names.tolist()))
+            if name.lower() != DONT_CARE.lower()
+        }
+        for side in (truths, results)
+    )
+    asked = list(dict.fromkeys(name.lower() for names in settings.classes for name in names))
+    if not labelled or not set(asked) <= labelled.keys():
+        absent = next((f" of the class {name}" for name in asked if name not in labelled), "")
+        raise SettingsError(
+            f"the truth has no boxes{absent}" + f"; it has {listed(labelled.values(), 10)}" * bool(labelled)
+        )
+    standard = [name.lower() for name in usual if name.lower() in labelled] or list(labelled)
+    chosen = (
+        asked
+        or [name for name in standard if name in tracked]
+        or [name for name in labelled if name in tracked]
+        or standard
+    )
+    others = [] if asked else [name for key, name in tracked.items() if key not in chosen]
+    return [labelled[name] for name in chosen], [f"Not scored as classes: {listed(others)}."] * bool(others)
+
+
+def _scores(classes: dict[str, Figures], protocol: dict[str, Any], notes: list[str], columns: Sequence[str]) -> Scores:
+    """Overall, counts are summed and the other figures are the plain mean over classes."""
+    overall = dict(next(iter(classes.values())))
+    if len(classes) > 1:
+        del overall["curve"], overall["threshold"]
+        for name in overall:
+            values = [figures[name] for figures in classes.values() if figures[name] is not None]
+            overall[name] = (
+                None if not values else sum(values) if isinstance(values[0], int) else sum(values) / len(values)
+            )
+    return Scores(
+        overall=overall,
+        classes=classes,
+        protocol=protocol,
+        notes=notes,
+        columns=columns,
+        headline=[*columns[:4], "IDS"],
+    )
