@@ -13,6 +13,8 @@ _MODULES = {
     "boxes.single": ["KalmanBoxTracker", "associate", "iou"],
     "boxes.tracker": ["BoxTracker"],
     "errors": ["InputError", "LimitError", "MottrackError", "SettingsError"],
+    "pipeline.api": ["track"],
+    "pipeline.state": ["load_state", "save_state"],
     "results": ["TrackLog", "Tracks"],
     "evaluation.api": ["evaluate", "evaluate_points"],
     "evaluation.amota": ["evaluate_amota"],

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from numba import config, njit, typeof, types
 from numba.core import event
@@ -29,13 +29,13 @@ class Stage:
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
-        self.call: Callable[..., Any] = function if config.DISABLE_JIT else self._first_call
+        self.call: Callable[..., Any] = function if vars(config)["DISABLE_JIT"] else self._first_call
 
     def _first_call(self, *arguments: Any) -> Any:
         scalars = {"float": types.float64, "int": types.int64, "bool": types.boolean}
         hints = self.function.__annotations__.values()
         signature = tuple(scalars.get(hint) or typeof(value) for hint, value in zip(hints, arguments, strict=False))
-        self._dispatcher: Any = kernel(self.function)  # owns the machine code
+        self._dispatcher = cast(Any, kernel(self.function))  # owns the machine code
         self.call = self._dispatcher.compile(signature)
         return self.call(*arguments)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from os import PathLike
 
 
@@ -26,3 +27,10 @@ class SettingsError(MottrackError):
 
 class LimitError(MottrackError):
     """Input past one of the limits in `mottrack.limits`."""
+
+
+def without_secrets(text: str) -> str:
+    """Hide the user, the password and the query of every address in the text. Some cameras put a password in the path."""
+    text = re.sub(r"(\b[a-z]{3,6}:/+)\S*@", r"\1***@", text, flags=re.IGNORECASE)
+    text = re.sub(r"(\b[a-z]{3,6}:/[^\s?]*\?)\S*[^\s:,;'\"]", r"\1***", text, flags=re.IGNORECASE)
+    return re.sub(r"((?:password|passwd|pwd|pass|token)=)\S*[^\s:,;'\"]", r"\1***", text, flags=re.IGNORECASE)

@@ -27,3 +27,12 @@ def box_iou(first: Box, second: Box) -> float:
 @kernel
 def centred_box(x: float, y: float, width: float, height: float) -> Box:
     return x - width / 2, y - height / 2, x + width / 2, y + height / 2
+
+
+@kernel
+def padded_iou(first: Box, second: Box, pad_x: float, pad_y: float) -> float:
+    """IoU of two boxes of cx, cy, w, h, each widened by pad_x and heightened by pad_y."""
+    return box_iou(
+        centred_box(first[0], first[1], first[2] + pad_x, first[3] + pad_y),
+        centred_box(second[0], second[1], second[2] + pad_x, second[3] + pad_y),
+    )

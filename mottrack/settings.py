@@ -118,7 +118,9 @@ def _checked(value: Any, hint: Any, details: Mapping[str, Any]) -> Any:
         return None
     parse = details["parse"] or (lambda item: _convert(item, get_args(hint)[0] if details["repeat"] else hint))
     if details["repeat"]:
-        return tuple(parse(item) for item in (value if isinstance(value, list | tuple) else [value]))
+        is_list = isinstance(value, list | tuple)
+        is_one_item = not is_list or (details["parse"] and value and all(isinstance(x, int | float) for x in value))
+        return tuple(parse(item) for item in ([value] if is_one_item else value))
     value = parse(value)
     return value if details["valid"] is None else in_range(value, details["valid"])
 

@@ -1,4 +1,4 @@
-"""One frame's detections as the kernels hold them, and what the sensor learns about its detector."""
+"""One frame's detections as the kernels hold them."""
 
 from __future__ import annotations
 
@@ -6,33 +6,19 @@ import math
 
 import numpy as np
 
+from mottrack.boxes.scene import guess_usual_score, strength_of
 from mottrack.compiled import Stage, kernel
-from mottrack.core.records import Record, as_record
 from mottrack.geometry import Box
 from mottrack.limits import MAX_COORDINATE
 
 # Columns. Births go by `sort_rows`, so the score comes first and the caller's row after all that describes the box.
 SCORE, CX, CY, W, H, LABEL, SOURCE, GROUP, STRENGTH, TAKEN, COLUMNS = range(11)
-_MAX_STRENGTH = 1.15
-
-
-def new_memory() -> np.ndarray:
-    scores = {"usual": 0, "learned_s": 0, "lowest": math.inf, "highest": -math.inf}
-    extent = {"left": math.inf, "top": math.inf, "right": -math.inf, "bottom": -math.inf}
-    counts = {"unusable": 0, "too_weak": 0, "filtered": 0}
-    return as_record(scores | extent | counts | {"followed": 0, "widest": 0, "tallest": 0})
 
 
 @kernel
 def detected(found: np.ndarray, row: int) -> Box:
     """cx, cy, w, h."""
     return found[row, CX], found[row, CY], found[row, W], found[row, H]
-
-
-@kernel
-def _zero_score(memory: Record) -> float:
-    """The score that counts as no strength: 0, or somewhat below the lowest one for a detector that goes negative."""
-    return 1.5 * min(memory.lowest, 0.0)
 
 
 @Stage
@@ -74,9 +60,8 @@ def load_detections(
             continue
         for column in range(SOURCE + 1):
             found[kept, column] = found[row, column]
-        x, y, width, height = detected(found, kept)
+        x, _, width, height = detected(found, kept)
         memory.left, memory.right = min(memory.left, x - width / 2), max(memory.right, x + width / 2)
-        memory.top, memory.bottom = min(memory.top, y - height / 2), max(memory.bottom, y + height / 2)
         memory.widest, memory.tallest = max(memory.widest, width), max(memory.tallest, height)
         found[kept, GROUP], found[kept, TAKEN] = found[kept, LABEL], 0.0
         for member in range(len(groups)):
@@ -84,19 +69,8 @@ def load_detections(
                 found[kept, GROUP] = groups[member, 1]
         kept, best = kept + 1, max(best, found[kept, SCORE])
 
-    zero = _zero_score(memory)
-    if kept and memory.learned_s < 0.5:  # the first boxes may be junk, so a better one raises the bar at once
-        guess = zero + 0.9 * (best - zero)
-        memory.usual = guess if memory.learned_s == 0 else max(memory.usual, guess - 0.2 * (best - zero))
+    if kept:
+        guess_usual_score(memory, best)
     for row in range(kept):
-        span = memory.usual - zero
-        found[row, STRENGTH] = min((found[row, SCORE] - zero) / span, _MAX_STRENGTH) if span > 0 else 1.0
+        found[row, STRENGTH] = strength_of(model, memory, found[row, SCORE])
     return kept
-
-
-@kernel
-def learn_usual_score(memory: Record, mean_strength: float, matches: int, dt_s: float) -> None:
-    """Follow the mean score of the boxes that confirmed tracks take: quickly at first, then over five seconds."""
-    memory.learned_s += dt_s
-    rate = min(1.0, dt_s * (0.2 + 1 / (memory.learned_s + 0.5))) * matches / (matches + 2)
-    memory.usual += rate * (mean_strength - 1) * (memory.usual - _zero_score(memory))

@@ -6,29 +6,19 @@ import math
 
 import numpy as np
 
+from mottrack.boxes.camera import follow_camera
 from mottrack.boxes.detections import CX, GROUP, STRENGTH, detected
 from mottrack.boxes.model import COMBINED, HEIGHT, IOU, MAHALANOBIS, MAHALANOBIS_GATE, WIDTH, X, Y
-from mottrack.boxes.motion import estimate, noise_variances
+from mottrack.boxes.motion import estimate, noise_variance
 from mottrack.compiled import Stage, kernel
-from mottrack.core.axis_filter import VALUE, VARIANCE
-from mottrack.core.grid import Grid, build_grid, nearby
-from mottrack.core.ordering import median
+from mottrack.core.axis_filter import VARIANCE
+from mottrack.core.grid import build_grid, nearby
 from mottrack.core.pairs import add_pair
 from mottrack.core.records import Record
-from mottrack.geometry import Box, box_iou, centred_box, shared_length
+from mottrack.geometry import Box, padded_iou, shared_length
 from mottrack.limits import MAX_PAIRS_PER_FRAME
 
-_MAX_VOTERS = 15  # on the camera's motion; more cost time and change little
 LEAP_GAIN = 1e-3  # the most that a leap gains; every match by overlap gains more
-
-
-@kernel
-def padded_iou(first: Box, second: Box, pad_x: float, pad_y: float) -> float:
-    """IoU of two boxes of cx, cy, w, h, each widened by pad_x and heightened by pad_y."""
-    return box_iou(
-        centred_box(first[X], first[Y], first[WIDTH] + pad_x, first[HEIGHT] + pad_y),
-        centred_box(second[X], second[Y], second[WIDTH] + pad_x, second[HEIGHT] + pad_y),
-    )
 
 
 @kernel
@@ -68,6 +58,26 @@ def _textbook_gain(model: Record, expected: Box, box: Box, spread_x: float, spre
     return overlap + LEAP_GAIN if overlap > 0 and overlap >= model.iou_threshold else 0.0
 
 
+@kernel
+def _combined_gain(
+    model: Record, track: Record, state: Record, box: Box, strength: float, fit: float, pad_y: float
+) -> float:
+    weakness = max(0.0, 1 - strength)
+    fit -= model.least_fit + weakness * (model.weak_price + (model.weak_lost_price if track.misses else 0.0))
+    if fit <= 0:
+        return 0.0
+    _, y, width, height = estimate(state)
+    price = model.strength_change_price * abs(strength - state.strength)
+    price += model.foot_price * abs(box[Y] + box[HEIGHT] / 2 - y - height / 2) / (height + pad_y)
+    price += model.width_price * abs(box[WIDTH] - width) / (box[WIDTH] + width)
+    if track.misses:
+        price += model.lost_price * math.log1p(8 * track.lost_s)
+    if track.id == 0:
+        price += model.tentative_price
+    # Prices rank rivals. They never make a track refuse a box that only it wants.
+    return LEAP_GAIN + max(fit + model.match_bonus - price, 0.05 * fit)
+
+
 @Stage
 def gate_boxes(
     tracks: np.ndarray,
@@ -84,7 +94,7 @@ def gate_boxes(
     model, memory = models[0], memories[0]
     grid, near = build_grid(found, count, CX), np.empty(count, np.int64)
     if model.camera_follow and not memory.followed:
-        _follow_camera(tracks, states, track_count, found, grid, near, model)
+        follow_camera(tracks, states, track_count, found, grid, near, model)
         memory.followed = 1.0
 
     pair_count = 0
@@ -93,8 +103,7 @@ def gate_boxes(
         expected, seen = estimate(state), (state.seen[X], state.seen[Y], state.seen[WIDTH], state.seen[HEIGHT])
         x, y, width, height = expected
         variance_x, variance_y = state.axes[X, VARIANCE], state.axes[Y, VARIANCE]
-        noise = noise_variances(model, width, height, 1.0)
-        spread_x, spread_y = variance_x + noise[X], variance_y + noise[Y]
+        spread_x, spread_y = variance_x + noise_variance(model, width), variance_y + noise_variance(model, height)
         pad_x = min(model.margin_sigmas * math.sqrt(variance_x), 3 * width)
         pad_y = min(model.margin_sigmas * math.sqrt(variance_y), 3 * height)
         may_leap = model.leap_sizes > 0 and track.hits == 1 and track.misses == 0
@@ -111,63 +120,25 @@ def gate_boxes(
         elif may_return:
             reach_x, reach_y = reach_x + abs(x - seen[X]) / 2, reach_y + abs(y - seen[Y]) / 2
             x, y = (x + seen[X]) / 2, (y + seen[Y]) / 2
-        rank = model.match_bonus - (model.tentative_price if track.id == 0 else 0.0)
-        if track.misses:
-            rank -= model.lost_price * math.log1p(8 * track.lost_s)
 
+        best_fit = state.rival = 0.0
         for place in range(nearby(grid, x, y, reach_x, reach_y, near)):
             column = near[place]
             if not may_continue(state, found[column, GROUP]):
                 continue
             box, strength = detected(found, column), found[column, STRENGTH]
-            if model.cost != COMBINED:
-                gain = _textbook_gain(model, expected, box, spread_x, spread_y)
-            else:
+            if model.cost == COMBINED:
                 fit = _fit(model, expected, box, pad_x, pad_y)
+                state.rival, best_fit = max(state.rival, min(best_fit, fit)), max(best_fit, fit)
                 if may_return:
                     fit = max(fit, model.return_share * _fit(model, seen, box, 0.0, 0.0))
-                fit -= model.least_fit + model.weak_price * max(0.0, 1 - strength)
-                if fit > 0:
-                    gain = fit + rank - model.strength_change_price * abs(strength - state.strength)
-                    # Prices rank rivals. They never make a track refuse a box that only it wants.
-                    gain = max(gain, 0.05 * fit if track.id and (track.misses == 0 or fit > 0.15) else 0.0)
-                    gain = gain + LEAP_GAIN if gain > 0 else 0.0
-                elif may_leap and min(strength, state.strength) > model.sure_strength:
+                gain = _combined_gain(model, track, state, box, strength, fit, pad_y)
+                if gain == 0 and may_leap and min(strength, state.strength) > model.sure_strength:
                     gain = _leap_gain(model, expected, box)
-                else:
-                    continue
+            else:
+                gain = _textbook_gain(model, expected, box, spread_x, spread_y)
             if gain > 0:
                 pair_count = add_pair(pairs, pair_count, row, column, gain)
         if pair_count > MAX_PAIRS_PER_FRAME:
             break
     return pair_count
-
-
-@kernel
-def _follow_camera(
-    tracks: np.ndarray, states: np.ndarray, count: int, found: np.ndarray, grid: Grid, near: np.ndarray, model: Record
-) -> None:
-    """Shift every track by the residual that most of them share, as far as it stands out from their scatter."""
-    residuals, voters = np.empty((2, _MAX_VOTERS)), 0
-    for row in range(0, count, 1 + count // (3 * _MAX_VOTERS)):
-        if tracks[row].id == 0 or tracks[row].misses or voters == _MAX_VOTERS:
-            continue
-        x, y, width, height = estimate(states[row])
-        best = 0.2
-        for place in range(nearby(grid, x, y, 1.2 * width, 0.7 * height, near)):
-            box = detected(found, near[place])
-            overlap = padded_iou((x, y, 1.5 * width, height), (box[X], box[Y], 1.5 * box[WIDTH], box[HEIGHT]), 0.0, 0.0)
-            if overlap > best and found[near[place], STRENGTH] > model.birth_strength:
-                best, residuals[X, voters], residuals[Y, voters] = overlap, box[X] - x, box[Y] - y
-        voters += best > 0.2
-    if voters < 3:
-        return
-    for axis in (X, Y):
-        values = residuals[axis, :voters]
-        common = median(values)
-        for voter in range(voters):
-            values[voter] = abs(values[voter] - common)
-        scatter = 1.5 * median(values)
-        shift = model.camera_follow * common**3 / (common**2 + 3 * scatter**2 / voters + 1e-30)
-        for row in range(count):
-            states[row].axes[axis, VALUE] += shift

@@ -10,8 +10,9 @@ from mottrack.core.lifecycle import Rules
 from mottrack.core.records import float_record
 
 X, Y, WIDTH, HEIGHT = range(4)
-# axes: the filter, for cx, cy, w, h. seen: the last detection. strength: the smoothed relative score.
-STATE = float_record(axes=(4, 5), seen=4, strength=1, group=1)
+# axes: the filter, for cx, cy, w, h. seen: the last detection. surprise: its residuals, in standard deviations.
+# strength: the smoothed relative score. rival: the fit of the second-best detection. on_trial: see `scene.py`.
+STATE = float_record(axes=(4, 5), seen=4, surprise=4, strength=1, group=1, rival=1, on_trial=1)
 POSITION_COLUMNS = (0, 5)
 
 COSTS = ("combined", "iou", "mahalanobis", "gated_iou")
@@ -26,42 +27,57 @@ class BoxModel(NamedTuple):
     """
 
     # The filter
-    per_frame: float = 0  # 1: one step a frame, whatever the time
+    steps_per_s: float = 0  # if not 0, the filter's unit of time is one frame at this rate
     first_variance_px: float = 0
     process_variance_px: float = 0
     noise_variance_px: float = 0
     min_size_px: float = 1e-9
-    centre_noise: float = 0
-    size_noise: float = 0
+    noise: float = 0
     weak_noise: float = 0  # further noise variance, for each unit of missing strength
+    rival_noise: float = 0  # the same, for each unit of fit of a second detection
     first_speed: float = 0
     acceleration: float = 0
+    swerve: float = 0  # further acceleration, as a share of the speed
     wander: float = 0
+    first_growth: float = 0
+    growth: float = 0
     resize: float = 0
     camera_follow: float = 0  # share of the tracks' common residual that moves them all
+    camera_push: float = 0  # of that shift, what is added to their velocities, per second
+    # What is learned from the scene
+    lag_agility: float = 0  # how much the process noise rises when residuals keep their sign
+    lag_trust: float = 0  # how much the measurement noise falls then
+    axis_bias: float = 0  # how much the process noise falls on the axis along which objects move less
+    threshold_trust: float = 0  # how much weak boxes are trusted, if the detector has cut off the weakest
+    birth_trust: float = 0  # evidence that a new track starts with, if new tracks have proved real
     # Matching
     cost: float = IOU
     iou_threshold: float = 0.3
     margin_sigmas: float = 0
     least_fit: float = 0
     weak_price: float = 0
+    weak_lost_price: float = 0
     match_bonus: float = 0
+    foot_price: float = 0
+    width_price: float = 0
     strength_change_price: float = 0
     lost_price: float = 0
     tentative_price: float = 0
     return_share: float = 0  # of the overlap with a lost track's last detection
     leap_sizes: float = 0  # how far a track of unknown velocity may jump in one frame
+    look_weight: float = 0.06  # gain for each unit of log-likelihood from appearance
+    look_memory_s: float = 1.0
     # Scores and births
     min_score: float = -math.inf
     probability_floor: float = -math.inf
     birth_strength: float = -math.inf
     birth_overlap: float = math.inf
     sure_strength: float = 0
-    overlap_doubt: float = 0
     patience: float = 0  # how fast steady hits lower the strength that counts as sure, per second
-    strength_memory_s: float = 0.19
+    strength_memory_s: float = 0.5
     # Output
     coast_s: float = 0
+    coast_spread: float = math.inf  # a lost track is not reported once its position is less certain than this
     detection_share: float = 0  # of the reported box; the rest is the filter's
     # The user's filters and image
     min_area: float = 0
@@ -73,61 +89,75 @@ class BoxModel(NamedTuple):
     end_at_exit: float = 0
 
 
-SORT = BoxModel(per_frame=1, first_variance_px=50, process_variance_px=0.05, noise_variance_px=5, min_size_px=1)
+SORT = BoxModel(steps_per_s=1, first_variance_px=50, process_variance_px=0.05, noise_variance_px=5, min_size_px=1)
 SORT_RULES = Rules(min_hits=3, tentative_age_s=0, tentative_unseen_s=0, max_age=30)
 
 DEFAULT = BoxModel(
-    centre_noise=0.04,
-    size_noise=0.028,
-    weak_noise=12.7,
-    first_speed=2.3,
-    acceleration=0.56,
-    wander=0.15,
-    resize=0.16,
-    camera_follow=0.72,
+    noise=0.035,
+    weak_noise=20,
+    rival_noise=4,
+    first_speed=2.1,
+    acceleration=0.3,
+    swerve=0.55,
+    wander=0.09,
+    first_growth=0.45,
+    growth=0.04,
+    resize=0.09,
+    camera_follow=0.87,
+    camera_push=1.7,
+    lag_agility=2.7,
+    lag_trust=0.9,
+    axis_bias=2,
+    threshold_trust=0.8,
+    birth_trust=0.8,
     cost=COMBINED,
-    margin_sigmas=2.8,
-    least_fit=0.06,
-    weak_price=0.82,
-    match_bonus=0.13,
-    strength_change_price=1.14,
-    lost_price=0.134,
-    tentative_price=0.36,
+    margin_sigmas=2.6,
+    least_fit=0.11,
+    weak_price=0.9,
+    weak_lost_price=0.15,
+    match_bonus=0.45,
+    foot_price=0.9,
+    width_price=0.1,
+    strength_change_price=1.05,
+    lost_price=0.1,
+    tentative_price=0.37,
     return_share=0.3,
-    leap_sizes=6,
+    leap_sizes=4.5,
     probability_floor=0.1,
-    birth_strength=0.43,
-    birth_overlap=0.52,
-    sure_strength=0.685,
-    overlap_doubt=0.3,
-    patience=0.5,
-    coast_s=0.28,
-    detection_share=0.45,
+    birth_strength=0.33,
+    birth_overlap=0.55,
+    sure_strength=0.76,
+    patience=0.4,
+    strength_memory_s=0.5,
+    coast_s=0.45,
+    coast_spread=0.25,
+    detection_share=0.4,
 )
 DEFAULT_RULES = Rules(
-    min_hits=2,
-    confirm_evidence=0.48,
+    confirm_evidence=0.45,
     tentative_evidence=-0.3,
-    tentative_age_s=0.14,
+    tentative_age_s=0.23,
     tentative_unseen_s=1.0,
-    max_age_s=2.15,
-    young_share=0.3,
+    max_age_s=2.2,
+    young_share=0.55,
 )
 
 
-def resolve(settings: BoxSettings, image_size: tuple[int, int] | None) -> tuple[BoxModel, Rules]:
+def resolve(settings: BoxSettings, fps: float, image_size: tuple[int, int] | None) -> tuple[BoxModel, Rules]:
     """The preset's numbers, with the user's choices in their place."""
     model, rules = (SORT, SORT_RULES) if settings.preset == "sort" else (DEFAULT, DEFAULT_RULES)
     cost = model.cost if settings.cost is None else COSTS.index(settings.cost)
     width, height = image_size or (0, 0)
     model = model._replace(
+        steps_per_s=model.steps_per_s * fps,
         cost=cost,
         iou_threshold=0 if cost == COMBINED else model.iou_threshold,
         probability_floor=model.probability_floor if settings.min_score is None else -math.inf,
         acceleration=model.acceleration * settings.agility,
+        swerve=model.swerve * settings.agility,
+        wander=model.wander * settings.agility,
         process_variance_px=model.process_variance_px * settings.agility**2,
-        centre_noise=model.centre_noise * settings.jitter,
-        size_noise=model.size_noise * settings.jitter,
+        noise=model.noise * settings.jitter,
         noise_variance_px=model.noise_variance_px * settings.jitter**2,
         image_width=width,
         image_height=height,

@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from mottrack.core.settings import LifecycleSettings
 from mottrack.settings import NOT_NEGATIVE, POSITIVE, check_settings, parse_names, section, setting
+
+
+def _parse_group(value: Any) -> tuple[str, ...]:
+    if len(names := parse_names(value)) < 2:
+        raise ValueError("a group is two or more classes, such as car,truck; in YAML, [[car, truck]]")
+    return names
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +45,7 @@ class BoxSettings:
     class_groups: tuple[tuple[str, ...], ...] = setting(
         (("car", "truck", "bus", "van"),),
         "Classes that may share a track, as names or numbers, such as 2,7. Repeat it for each group.",
-        parse=parse_names,
+        parse=_parse_group,
         repeat=True,
     )
     mix_classes: bool = setting(False, "Let any class continue any track.")

@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from mottrack.boxes.inputs import as_detections
+from mottrack.boxes.camera import warp_tracks
+from mottrack.boxes.explain import Explained
+from mottrack.boxes.inputs import as_detections, as_looks, as_warp, names_in
 from mottrack.boxes.model import HEIGHT, POSITION_COLUMNS, STATE, WIDTH, X, Y, resolve
 from mottrack.boxes.motion import BoxMotion, estimate
+from mottrack.boxes.scene import new_memory
 from mottrack.boxes.sensor import BoxSensor
 from mottrack.boxes.settings import BoxSettings
 from mottrack.compiled import Stage
 from mottrack.core.assignment import GlobalNearest
-from mottrack.core.axis_filter import RATE
+from mottrack.core.axis_filter import RATE, VARIANCE
 from mottrack.core.records import as_record, copy_fields
 from mottrack.core.table import Table, describe
 from mottrack.core.tracker import Tracker
 from mottrack.errors import MottrackError, SettingsError
 from mottrack.geometry import centred_box
-from mottrack.results import BOX, BOX_COLUMNS, BOX_VELOCITY, Tracks
+from mottrack.results import BOX, BOX_COLUMNS, BOX_VELOCITY, DETECTION, Tracks
 from mottrack.settings import FRAME_RATES, build, flatten, in_range, parse_size
 
 _FLOAT = np.dtype(np.float64)
@@ -59,19 +62,25 @@ class BoxTracker:
 
     def reset(self) -> None:
         """Forget every track, and count ids from 1 again."""
-        model, rules = resolve(self.settings, self.image_size)
+        model, rules = resolve(self.settings, self.fps, self.image_size)
         self._model = as_record(model._asdict())
-        self._sensor = BoxSensor(self._model, _class_groups(self.settings, self.class_names))
-        self._core = Tracker(Table(STATE, POSITION_COLUMNS), BoxMotion(self._model), GlobalNearest(), rules)
+        memory = new_memory()
+        self._sensor = BoxSensor(self._model, _class_groups(self.settings, self.class_names), memory)
+        self._core = Tracker(Table(STATE, POSITION_COLUMNS), BoxMotion(self._model, memory), GlobalNearest(), rules)
         self._out = np.zeros((64, BOX_COLUMNS))
         self._frame_s = 1 / self.fps
 
-    def update(self, detections: Any, time_s: float | None = None) -> Tracks:
+    def update(
+        self, detections: Any, time_s: float | None = None, *, embeddings: Any = None, camera_motion: Any = None
+    ) -> Tracks:
         """Take one frame's detections, and return the confirmed tracks. Call it for empty frames too.
 
-        detections: (n, 4), (n, 5) or (n, 6): x1, y1, x2, y2 in px[, score[, class]]. Rows that are not finite or
-        have no area are skipped, and counted in `skipped`.
+        detections: (n, 4), (n, 5) or (n, 6): x1, y1, x2, y2 in px[, score[, class]]. An array, a list, a CPU
+        tensor, supervision's `Detections` or Ultralytics' `Boxes`. Rows that are not finite or have no area are
+        skipped, and counted in `skipped`.
         time_s: the frame's time, for a variable frame rate or dropped frames. It must not go back.
+        embeddings: (n, d) an appearance vector for each detection, compared by cosine.
+        camera_motion: the 2x3 matrix that takes the last frame's pixels to this one's.
         """
         if not (
             type(detections) is np.ndarray
@@ -80,7 +89,8 @@ class BoxTracker:
             and 4 <= detections.shape[1] <= 6
             and detections.flags.carray
         ):
-            detections = as_detections(detections)
+            detections, names = as_detections(detections), names_in(detections)
+            self.name_classes(names)
         core = self._core
         if time_s is None:
             dt_s = self._frame_s
@@ -92,9 +102,40 @@ class BoxTracker:
                     f"time_s is {time_s:g}; it must be finite, and not before the last, {core.time_s:g}"
                 )
             dt_s = time_s - core.time_s if core.time_s > -math.inf else self._frame_s
-        self._sensor.load(detections)
+        if embeddings is None and camera_motion is None:
+            self._sensor.load(detections, None)
+        else:
+            self._load_with_cues(detections, embeddings, camera_motion)
         core.step(self._sensor, time_s, dt_s)
         return self.tracks()
+
+    def _load_with_cues(self, detections: np.ndarray, embeddings: Any, camera_motion: Any) -> None:
+        table = self._core.table
+        looks = None if embeddings is None else as_looks(embeddings, len(detections), table.descriptors.shape[1])
+        warp = None if camera_motion is None else as_warp(camera_motion)
+        self._sensor.load(detections, looks)
+        if looks is not None and not table.descriptors.size:
+            table.descriptors = np.zeros((table.capacity, looks.shape[1]), np.float32)
+        if warp is not None:
+            warp_tracks(table.states, table.count, warp)
+
+    def predict(self, time_s: float) -> Tracks:
+        """The latest tracks, moved on to `time_s`, for a frame on which no detector ran. The tracker is not changed."""
+        tracks = self.tracks()
+        if len(tracks):
+            tracks.boxes[:] += np.tile(tracks.velocities * (time_s - tracks.time_s), 2)
+            tracks.rows[:, DETECTION] = -1
+        return Tracks(tracks.rows, time_s)
+
+    def name_classes(self, names: Mapping[int, str]) -> None:
+        """Add to `class_names`."""
+        if not names.items() <= self.class_names.items():
+            self.class_names = {**self.class_names, **names}
+            self._sensor.groups = _class_groups(self.settings, self.class_names)
+
+    def explain(self, listener: Callable[[dict[str, np.ndarray]], None]) -> None:
+        """From now on, give `listener` each frame's predictions and candidate matches, as named columns."""
+        self._core.associator = Explained(self._core.associator, self._core.table, self._sensor, listener)
 
     def tracks(self, tentative: bool = False) -> Tracks:
         """The latest frame's tracks. With `tentative`, those not yet confirmed come too, with the id 0."""
@@ -102,7 +143,7 @@ class BoxTracker:
         if table.count > len(self._out):
             self._out = np.zeros((table.capacity, BOX_COLUMNS))
         count = _report.call(
-            table.tracks, table.states, table.count, self._model, self._sensor.memory, self.fps, tentative, self._out
+            table.tracks, table.states, table.count, self._model, self._sensor.memory, tentative, self._out
         )
         return Tracks(self._out[:count].copy(), self._core.time_s)
 
@@ -110,6 +151,17 @@ class BoxTracker:
     def skipped(self) -> dict[str, int]:
         """How many detections so far were unusable, too weak, or removed by a filter on size or shape."""
         return {reason: int(self._sensor.memory[reason][0]) for reason in ("unusable", "too_weak", "filtered")}
+
+    @property
+    def score_range(self) -> tuple[float, float]:
+        """The lowest and the highest score so far."""
+        return float(self._sensor.memory["lowest"][0]), float(self._sensor.memory["highest"][0])
+
+    @property
+    def live_ids(self) -> set[int]:
+        """The ids that can still appear, those of lost tracks included."""
+        table = self._core.table
+        return set(table.tracks["id"][: table.count].tolist()) - {0}
 
     @property
     def idle(self) -> bool:
@@ -142,9 +194,6 @@ def _class_groups(settings: BoxSettings, class_names: Mapping[int, str]) -> np.n
     rows = []
     for group in settings.class_groups:
         members = [numbers.get(name.lower(), int(name) if name.isdecimal() else None) for name in group]
-        if None in members and settings.class_groups != BoxSettings.class_groups:
-            known = f"the classes are {', '.join(numbers)}" if numbers else "the classes have no names, so give numbers"
-            raise SettingsError(f"class_groups names {group[members.index(None)]!r}; {known}")
         present = [member for member in members if member is not None]
         rows += [(member, min(present)) for member in present]
     return np.array(rows, dtype=float).reshape(-1, 2)
@@ -157,7 +206,6 @@ def _report(
     count: int,
     models: np.ndarray,
     memories: np.ndarray,
-    fps: float,
     tentative: bool,
     out: np.ndarray,
 ) -> int:
@@ -173,13 +221,14 @@ def _report(
             width, height = width + share * (seen[WIDTH] - width), height + share * (seen[HEIGHT] - height)
         else:
             leaving = not left < x - 0.6 * width < x + 0.6 * width < right
-            if track.id == 0 or track.lost_s > model.coast_s or track.seen_s <= 0.5 or leaving:
+            vague = state.axes[X, VARIANCE] > model.coast_spread**2 * width * min(width, height)
+            if track.id == 0 or track.lost_s > model.coast_s or track.seen_s <= 0.5 or leaving or vague:
                 continue
         describe(track, out, shown)
         out[shown, BOX], out[shown, BOX + 1], out[shown, BOX + 2], out[shown, BOX + 3] = centred_box(
             x, y, width, height
         )
         for axis in (X, Y):
-            out[shown, BOX_VELOCITY + axis] = state.axes[axis, RATE] * (fps if model.per_frame else 1.0)
+            out[shown, BOX_VELOCITY + axis] = state.axes[axis, RATE] * (model.steps_per_s or 1.0)
         shown += 1
     return shown

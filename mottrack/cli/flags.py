@@ -38,7 +38,7 @@ def parse_job(name: str, command: Command, tokens: Sequence[str]) -> Any:
 
     stored = {name: value for name, value in read_yaml(config).items() if name not in given}
     try:
-        job = build(command.job, stored | given)
+        job: Any = build(command.job, stored | given)
     except SettingsError as error:
         if any(str(error).startswith((f"{name} is ", f"unknown setting {name!r}")) for name in stored):
             raise InputError(config, None, str(error)) from None
@@ -57,7 +57,7 @@ def _as_typed(hint: Any, tokens: Sequence[cyclopts.Token]) -> Any:
 def _flags_class(job: type) -> type:
     """A flat dataclass with one field for each flag."""
     groups: dict[type, cyclopts.Group] = {}
-    fields = []
+    fields: list[tuple[str, Any, Any]] = []
     for owner, field, hint in declared(job):
         if field.name == "min_score" and any(name == field.name for name, *_ in fields):
             continue  # a reader and a tracker both take it, and mean the same

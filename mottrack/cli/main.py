@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from types import FrameType
 from typing import TypeVar
 
-from mottrack.errors import MottrackError, SettingsError
+from mottrack.errors import MottrackError, SettingsError, without_secrets
 from mottrack.jobs import COMMANDS
 
 Item = TypeVar("Item")
@@ -57,8 +57,12 @@ def _run(arguments: list[str]) -> int:
     report = COMMANDS[name].run(job, _progress_bar)
     for note in report.notes:
         print(note, file=sys.stderr)
+    if written := [str(path) for path in report.outputs if path.name != "-"]:
+        print(f"Wrote {', '.join(written)}.", file=sys.stderr)
     if report.text:
-        print(report.text, flush=True)
+        print(report.text, file=sys.stderr if len(written) < len(report.outputs) else sys.stdout, flush=True)
+    if report.stopped_by is not None:
+        raise report.stopped_by
     return 2 if report.failed else 0
 
 
@@ -71,7 +75,7 @@ def _progress_bar(items: Iterable[Item], total: int | None, label: str) -> Itera
 
 
 def _fail(message: str, status: int) -> int:
-    printable = "".join(letter if letter.isprintable() else " " for letter in message)
+    printable = "".join(letter if letter.isprintable() else " " for letter in without_secrets(message))
     print(f"mottrack: {printable}", file=sys.stderr)
     return status
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+import sys
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +16,12 @@ from mottrack.formats.classes import class_numbers, given_class_names
 from mottrack.formats.cvat import read_cvat, read_cvat_zip
 from mottrack.formats.folders import list_files
 from mottrack.formats.frame_files import choose_clip
-from mottrack.formats.json_boxes import read_json_boxes, read_json_folder
+from mottrack.formats.json_boxes import frame_entries, read_entries, read_json_boxes, read_json_folder
 from mottrack.formats.named_columns import name_columns, read_named
+from mottrack.formats.outputs import STANDARD_STREAM
 from mottrack.formats.settings import ReadSettings
 from mottrack.formats.table import read_table
-from mottrack.formats.text import decode, read_bytes, read_text
+from mottrack.formats.text import decode, parse_json, read_bytes, read_text
 from mottrack.formats.yolo import read_yolo
 from mottrack.limits import MAX_COORDINATE, MAX_FRAME
 
@@ -44,10 +47,23 @@ def read_boxes(
     return _filtered(rows, settings)
 
 
+def read_frame_line(line: str, number: int, settings: ReadSettings) -> tuple[BoxRows, dict[str, Any]]:
+    """One frame's detections from line `number` of a stream of JSON Lines, and the line's other fields."""
+    place = Path("standard input")
+    content = parse_json(place, line, number)
+    try:
+        entries = [entry | {"frame": 1} for entry in frame_entries(place, content)]
+        rows = read_entries(place, entries, "detections", settings, VideoFacts(), "JSON Lines")
+        rows = _filtered(_in_pixels(rows, settings.image_size), settings, complete=False)
+    except InputError as error:
+        raise InputError(place, number, error.cause) from None
+    return rows, content if isinstance(content, dict) else {}
+
+
 def _read_layout(path: Path, role: Role, settings: ReadSettings, video: VideoFacts) -> BoxRows:
     if path.is_dir():
         return _read_folder(path, role, settings, video)
-    data = read_bytes(path)
+    data = sys.stdin.buffer.read() if path == STANDARD_STREAM else read_bytes(path)
     if data.startswith(b"PK\x03\x04"):
         if path.suffix.lower() in (".xlsx", ".ods", ".npz"):
             raise InputError(path, None, f"a {path.suffix} file cannot be read as boxes; save it as CSV or .npy")
@@ -116,15 +132,21 @@ def _check_limits(rows: BoxRows) -> None:
         raise rows.error(row, f"the box must be finite, and within the limit of {MAX_COORDINATE:g} px")
 
 
-def _filtered(rows: BoxRows, settings: ReadSettings) -> BoxRows:
+def _filtered(rows: BoxRows, settings: ReadSettings, complete: bool = True) -> BoxRows:
     if settings.class_names is not None and not rows.class_names:
         rows = rows.replace(class_names=given_class_names(settings.class_names, coco_ids=rows.layout == "coco"))
-    if settings.classes is not None and len(rows):
-        if rows.classes is None:
-            raise InputError(rows.path, None, "has no classes, so --classes cannot choose among them")
-        kept = np.isin(rows.classes, class_numbers(settings.classes, rows.class_names))
-        rows = rows.take(kept).said(f"without {(~kept).sum()} boxes of other classes")
+    rows = keep_classes(rows, settings.classes, complete)
     if settings.min_score is not None and rows.scores is not None:
         weak = rows.scores < settings.min_score
         rows = rows.take(~weak).said(f"without {weak.sum()} boxes that score under {settings.min_score:g}")
     return rows
+
+
+def keep_classes(rows: BoxRows, wanted: tuple[str, ...] | None, complete: bool = True) -> BoxRows:
+    """complete: the rows are a whole file, so that it is an error if none of the wanted classes is among them."""
+    if wanted is None or not len(rows):
+        return rows
+    if rows.classes is None:
+        raise InputError(rows.path, None, "has no classes, so --classes cannot choose among them")
+    kept = np.isin(rows.classes, class_numbers(wanted, rows.class_names, complete))
+    return rows.take(kept).said(f"without {(~kept).sum()} boxes of other classes")

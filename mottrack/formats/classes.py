@@ -72,7 +72,7 @@ def listed_names(text: str, first: int = 0) -> dict[int, str]:
     return dict(enumerate((line.strip() for line in text.splitlines() if line.strip()), first))
 
 
-def class_numbers(wanted: Sequence[str], names: Mapping[int, str]) -> list[int]:
+def class_numbers(wanted: Sequence[str], names: Mapping[int, str], complete: bool = True) -> list[int]:
     """The classes that `--classes` asks for. One of them may be absent from a clip, but not all."""
     number_of = {name.lower(): number for number, name in names.items()}
     found = [number_of.get(name.lower(), int(name) if name.isdecimal() else -1) for name in wanted]
@@ -80,6 +80,6 @@ def class_numbers(wanted: Sequence[str], names: Mapping[int, str]) -> list[int]:
         raise SettingsError(
             f"--classes has {wanted[found.index(-1)]!r}, but the classes are numbers; add --class-names"
         )
-    if max(found) < 0:
+    if max(found) < 0 and complete:
         raise SettingsError(f"--classes has {wanted[0]!r}, but the classes are {', '.join(list(names.values())[:100])}")
     return [number for number in found if number >= 0]

@@ -33,15 +33,15 @@ def read_json_boxes(path: Path, text: str, role: Role, settings: ReadSettings, v
         entries = [
             entry | {"frame": frame} for frame, item in enumerate(items, 1) for entry in frame_entries(path, item)
         ]
-        rows = _read_entries(path, entries, role, settings, video, "JSON with a list for each frame")
+        rows = read_entries(path, entries, role, settings, video, "JSON with a list for each frame")
         return rows.replace(layout="frame-lists", frame_count=len(items))
     if any(map(_listed, items)):
         numbered = (item if "frame" in item else item | {"frame": n} for n, item in enumerate(_objects(path, items), 1))
         entries = [entry for item in numbered for entry in frame_entries(path, item)]
-        return _read_entries(path, entries, role, settings, video, "JSON with an object for each frame")
+        return read_entries(path, entries, role, settings, video, "JSON with an object for each frame")
     entries = frame_entries(path, items)
     is_coco = bool(entries) and "image_id" in entries[0]
-    rows = _read_entries(
+    rows = read_entries(
         path, entries, role, settings, video, "COCO results" if is_coco else "JSON with an object for each box"
     )
     return rows.replace(layout="coco") if is_coco else rows
@@ -54,7 +54,7 @@ def read_json_folder(folder: Path, role: Role, settings: ReadSettings, video: Vi
         for file, number in zip(files, numbers.tolist(), strict=True)
         for entry in frame_entries(file, read_json(file))
     ]
-    rows = _read_entries(folder, entries, role, settings, video, "a JSON file for each frame")
+    rows = read_entries(folder, entries, role, settings, video, "a JSON file for each frame")
     return rows.replace(layout="frame-lists", first_frame=first_frame, sources=tuple(files))
 
 
@@ -85,7 +85,7 @@ def frame_entries(path: Path, frame: Any) -> list[Entry]:
 def _box_fields(path: Path, item: Entry) -> Entry:
     box = item.get("box", item.get("bbox", item.get("xyxy")))
     if isinstance(box, dict) and "x3" in box:  # four corners of a rotated box, so x2, y2 is not the far one
-        xs, ys = ([box.get(f"{axis}{corner}") for corner in "1234"] for axis in "xy")
+        xs, ys = ([box.get(f"{axis}{corner}", "") for corner in "1234"] for axis in "xy")
         if not all(isinstance(value, int | float) for value in xs + ys):
             raise InputError(path, None, "a rotated box must have the numbers x1 to x4 and y1 to y4")
         return {"x1": min(xs), "y1": min(ys), "x2": max(xs), "y2": max(ys)}
@@ -118,7 +118,7 @@ def entries_table(path: Path, entries: list[Entry]) -> Table:
     return Table(path, header, numbers, load_rows, place="box")
 
 
-def _read_entries(
+def read_entries(
     path: Path, entries: list[Entry], role: Role, settings: ReadSettings, video: VideoFacts, reading: str
 ) -> BoxRows:
     table = entries_table(path, entries)
@@ -152,7 +152,7 @@ def _read_coco_dataset(path: Path, content: Entry, role: Role, settings: ReadSet
             present = {name: value for name, value in optional.items() if value is not None}
             entries.append({"frame": frame_of[key], **_box_fields(path, item), **present})
     reading = "a COCO data set" + f", without its {crowds} crowd regions" * bool(crowds)
-    return _read_entries(path, entries, role, settings, video, reading).replace(layout="coco")
+    return read_entries(path, entries, role, settings, video, reading).replace(layout="coco")
 
 
 def _coco_frames(images: list[Entry], video: VideoFacts) -> list[int]:

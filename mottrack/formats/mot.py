@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import configparser
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,6 +37,7 @@ def read_mot(table: Table, role: Role) -> BoxRows:
         boxes=corners(*sizes),
         scores=None if role == "truth" else seventh,
         flags=seventh if role == "truth" else None,
+        observed=seventh != 0 if role == "tracks" and seventh is not None and seventh.any() else None,
         classes=_classes(table, role),
         columns=table.width,
     )
@@ -59,12 +61,14 @@ def mot_columns(log: TrackLog) -> dict[str, np.ndarray]:
     return {name: columns[name] for name in ("frame", "id", "left", "top", "width", "height")}
 
 
-def write_mot(path: Path, log: TrackLog) -> None:
-    """Ten columns with -1 in the last three, which both TrackEval and motmetrics read."""
-    wanted = mot_columns(log) | {"score": log.scores}
+def format_mot(log: TrackLog) -> Iterator[str]:
+    """Ten columns with -1 in the last three, which both TrackEval and motmetrics read.
+
+    The layout has no column for rows that no detection backs, so the score 0 marks them.
+    """
+    scores = np.where(log.observed, np.where(abs(log.scores) < 1e-3, 1e-3, log.scores), 0)
     decimals = {"left": 2, "top": 2, "width": 2, "height": 2}
-    with path.open("w", encoding="ascii", newline="") as file:
-        file.writelines(format_rows(wanted, decimals, ending=",-1,-1,-1\n"))
+    return format_rows(mot_columns(log) | {"score": scores}, decimals, ending=",-1,-1,-1\n")
 
 
 @dataclass(frozen=True)

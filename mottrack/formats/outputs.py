@@ -25,8 +25,21 @@ class Outputs:
     """
 
     def __init__(self, *inputs: Path | None) -> None:
-        self._inputs = {_identity(path) for path in inputs if path is not None} - {None}
+        self._inputs: set[tuple[int, int] | None] = set()
+        self._live: set[Path] = set()
+        self.protect(*inputs)
         self._drafts: dict[Path, Path] = {}
+        self.destinations: list[Path] = []
+
+    def protect(self, *inputs: Path | None) -> None:
+        self._inputs |= {_identity(path) for path in inputs if path is not None} - {None}
+
+    def in_place(self, path: Path) -> Path:
+        """Check a live run's output, which is written where it belongs so that it survives any end of the run."""
+        draft = self.reserve(path)
+        self._live.add(draft)
+        draft.parent.rmdir()
+        return path
 
     def reserve(self, path: Path) -> Path:
         """Where to write `path` for now. The draft has the same name, so writers can go by its suffix."""
@@ -45,6 +58,7 @@ class Outputs:
             cause = os.strerror(errno.ENOTDIR) if isinstance(error, FileExistsError) else str(error.strerror)
             raise InputError(path, None, f"cannot be written: {cause.lower()}") from None
         self._drafts[destination] = Path(folder, path.name)
+        self.destinations.append(path)
         return self._drafts[destination]
 
     def __enter__(self) -> Self:
@@ -54,7 +68,8 @@ class Outputs:
         try:
             if error is None:
                 for destination, draft in self._drafts.items():
-                    _publish(draft, destination)
+                    if draft not in self._live:
+                        _publish(draft, destination)
         finally:
             for draft in self._drafts.values():
                 shutil.rmtree(draft.parent, ignore_errors=True)

@@ -13,8 +13,12 @@ _ROWS_AT_ONCE = 20_000
 def write_table(path: Path, columns: Mapping[str, np.ndarray], decimals: Mapping[str, int] | int = 3) -> None:
     """Write named (n,) columns as CSV with a header. NaN becomes an empty cell. Floats default to 3 decimals."""
     with path.open("w", encoding="utf-8", newline="") as file:
-        file.write(",".join(map(text_cell, columns)) + "\n")
+        file.write(header_row(columns))
         file.writelines(format_rows(columns, decimals))
+
+
+def header_row(columns: Mapping[str, np.ndarray]) -> str:
+    return ",".join(map(text_cell, columns)) + "\n"
 
 
 def format_rows(
@@ -50,3 +54,22 @@ def text_cell(text: str) -> str:
     if text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r")):
         text = "'" + text
     return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in ',;"\t\r\n') else text
+
+
+class TableStream:
+    """A CSV file that is written a few rows at a time, in a `with` block. flush: after each, for a live run."""
+
+    def __init__(self, path: Path, flush: bool = False) -> None:
+        self._file, self._flush, self._is_new = path.open("w", encoding="utf-8", newline=""), flush, True
+
+    def write(self, columns: Mapping[str, np.ndarray]) -> None:
+        self._file.write(header_row(columns) * self._is_new + "".join(format_rows(columns)))
+        self._is_new = False
+        if self._flush:
+            self._file.flush()
+
+    def __enter__(self) -> TableStream:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._file.close()

@@ -27,7 +27,7 @@ _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")  # FFmpeg would play a text fi
 
 @dataclass(frozen=True, eq=False)
 class Video:
-    """size: upright width and height. times_s: (frames,) from 0. files: all that is read, the images of a folder too."""
+    """size: upright width and height. times_s: (frames,) from 0. files: the video, or a folder's images."""
 
     path: Path
     size: tuple[int, int]

@@ -31,14 +31,18 @@ class VideoWriter:
     """Encodes in another thread, and keeps each picture's time. Use it in a `with` block.
 
     small: spend several times as long on a file about half the size.
+    live: write fragments of a second or two, so that the file plays up to wherever the run was killed.
     """
 
-    def __init__(self, path: Path, fps: float, *, pixel_aspect: Fraction | None = None, small: bool = False) -> None:
+    def __init__(
+        self, path: Path, fps: float, *, pixel_aspect: Fraction | None = None, small: bool = False, live: bool = False
+    ) -> None:
         check_video_name(path)
         kind = _CONTAINERS[path.suffix.lower()]
-        options = (
-            {"movflags": "+faststart"} if kind in ("mp4", "mov") else {}
-        )  # the index first, so playing starts at once
+        # Either way the index comes first, so that playing starts at once.
+        flags = "+frag_keyframe+empty_moov+default_base_moof" if live else "+faststart"
+        options = ({"movflags": flags} if kind in ("mp4", "mov") else {}) | ({"flush_packets": "1"} if live else {})
+        self._live = live
         self._container = av.open(str(path.resolve()), "w", format=kind, options=options)
         self._fps, self._pixel_aspect, self._small, self._is_gif = fps, pixel_aspect, small, kind == "gif"
         self._tick = _GIF_TICK if self._is_gif else _TICK
@@ -79,6 +83,8 @@ class VideoWriter:
         if not self._is_gif:
             codec.options = {"preset": "medium", "crf": "24"} if self._small else {"preset": "ultrafast", "crf": "28"}
             codec.thread_type = "FRAME"
+            if self._live:
+                codec.gop_size = max(1, round(self._fps))
             codec.thread_count = 3  # each thread holds frames, so more would raise the memory on a large machine
             codec.colorspace, codec.color_range = frame.colorspace, frame.color_range
             codec.color_primaries, codec.color_trc = frame.color_primaries, frame.color_trc

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
@@ -15,7 +16,9 @@ class Report:
 
     notes: list[str] = field(default_factory=list)
     text: str = ""
+    outputs: list[Path] = field(default_factory=list)
     failed: bool = False
+    stopped_by: BaseException | None = None  # what ended a live run; raised again once the report is shown
 
 
 class Progress(Protocol):

@@ -1,0 +1,125 @@
+"""Appearance, from the colour descriptor or from the user's embeddings alike.
+
+The tracker learns how alike one object's vectors are, and how alike those of different objects, so a descriptor
+counts for as much as it can tell them apart.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from mottrack.boxes.detections import GROUP, SOURCE, STRENGTH
+from mottrack.boxes.gating import LEAP_GAIN, may_continue
+from mottrack.compiled import kernel
+from mottrack.core.pairs import add_pair
+from mottrack.core.records import Record
+
+_MOST_EVIDENCE = 6.0  # log-likelihood; real similarities have heavier tails than the model's
+_RETURN_EVIDENCE, _RETURN_GAIN = 6.0, 2.0  # what gives a lost track a box anywhere, ahead of a tentative track
+_PRIOR_SAMPLES, _MOST_SAMPLES = 5, 3000
+
+
+@kernel
+def _cosine(descriptors: np.ndarray, row: int, looks: np.ndarray, column: int) -> float:
+    """Exactly 0 where either look is unknown."""
+    total = 0.0
+    for place in range(looks.shape[1]):
+        total += descriptors[row, place] * looks[column, place]
+    return total
+
+
+@kernel
+def _evidence(memory: Record, cosine: float) -> float:
+    """The log-likelihood ratio of "same object" to "another"."""
+    apart = max(memory.same - memory.other, 0.0)
+    variance = (memory.same_variance + memory.other_variance) / 2 + (0.15 * apart) ** 2 + 1e-9
+    return apart * (cosine - (memory.same + memory.other) / 2) / variance
+
+
+@kernel
+def _is_known(vectors: np.ndarray, row: int) -> bool:
+    return _cosine(vectors, row, vectors, row) > 0
+
+
+@kernel
+def weigh_looks(
+    tracks: np.ndarray,
+    states: np.ndarray,
+    descriptors: np.ndarray,
+    found: np.ndarray,
+    looks: np.ndarray,
+    models: np.ndarray,
+    memories: np.ndarray,
+    pairs: np.ndarray,
+    pair_count: int,
+) -> int:
+    """Adjust the pairs' gains, drop lost tracks' pairs that look wrong, and add returns. Returns the new count."""
+    model, memory, kept = models[0], memories[0], 0
+    wanted = np.zeros(len(found), np.bool_)
+    for index in range(pair_count):
+        row, column, gain = pairs[index].track, pairs[index].detection, pairs[index].gain
+        source = int(found[column, SOURCE])
+        cosine = _cosine(descriptors, row, looks, source)
+        if gain > LEAP_GAIN and (cosine != 0 or (_is_known(descriptors, row) and _is_known(looks, source))):
+            evidence = min(max(_evidence(memory, cosine), -2 * _MOST_EVIDENCE), _MOST_EVIDENCE)
+            least = 0.0 if tracks[row].misses else LEAP_GAIN + 0.01 * gain
+            gain = max(gain + model.look_weight * evidence, least)
+        if gain > 0:
+            kept = add_pair(pairs, kept, row, column, gain)
+            wanted[column] |= tracks[row].id > 0
+    for row in range(len(tracks)):
+        for column in range(len(found) if tracks[row].id and tracks[row].misses else 0):
+            is_free = not wanted[column] and found[column, STRENGTH] >= model.sure_strength
+            if is_free and may_continue(states[row], found[column, GROUP]):
+                cosine = _cosine(descriptors, row, looks, int(found[column, SOURCE]))
+                if cosine != 0 and _evidence(memory, cosine) > _RETURN_EVIDENCE:
+                    kept = add_pair(pairs, kept, row, column, _RETURN_GAIN + cosine)
+    return kept
+
+
+@kernel
+def _running(mean: float, variance: float, count: float, value: float) -> tuple[float, float, float]:
+    rate = 1 / min(count + _PRIOR_SAMPLES, _MOST_SAMPLES)
+    return mean + rate * (value - mean), variance + rate * ((value - mean) ** 2 - variance), count + 1
+
+
+@kernel
+def remember_looks(
+    tracks: np.ndarray,
+    states: np.ndarray,
+    descriptors: np.ndarray,
+    looks: np.ndarray,
+    models: np.ndarray,
+    memories: np.ndarray,
+    dt_s: float,
+) -> None:
+    """Learn from this frame's hits, and blend each one's look into its track's."""
+    model, memory, neighbour = models[0], memories[0], -1
+    memory.has_looks = 1.0
+    for row in range(len(tracks)):
+        track = tracks[row]
+        if track.weight == 0 or not _is_known(looks, track.detection):
+            continue
+        is_known = _is_known(descriptors, row)
+        if track.id and is_known:
+            cosine = _cosine(descriptors, row, looks, track.detection)
+            memory.same, memory.same_variance, memory.same_count = _running(
+                memory.same, memory.same_variance, memory.same_count, cosine
+            )
+            if neighbour >= 0:
+                cosine = _cosine(descriptors, row, looks, neighbour)
+                memory.other, memory.other_variance, memory.other_count = _running(
+                    memory.other, memory.other_variance, memory.other_count, cosine
+                )
+            neighbour = track.detection
+        # A box that overlaps another shows some of the other object.
+        rate = max(1 / (track.hits + 1), dt_s / (dt_s + model.look_memory_s)) * (1 - states[row].rival) ** 4
+        for place in range(looks.shape[1]):
+            descriptors[row, place] += (rate if is_known else 1.0) * (
+                looks[track.detection, place] - descriptors[row, place]
+            )
+        length = math.sqrt(_cosine(descriptors, row, descriptors, row)) + 1e-30
+        for place in range(looks.shape[1]):
+            descriptors[row, place] /= length

@@ -1,0 +1,1 @@
+"""Line crossings, zone visits and positions on the ground."""

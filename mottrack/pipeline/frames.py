@@ -1,0 +1,151 @@
+"""From a frame's detections or its picture to its tracks: the part that files and live sources share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mottrack.boxes.tracker import BoxTracker
+from mottrack.errors import SettingsError
+from mottrack.formats.box_rows import BoxRows
+from mottrack.formats.camera_motion import read_camera_motion
+from mottrack.formats.classes import class_numbers
+from mottrack.formats.table_writer import TableStream
+from mottrack.jobs.track import TrackJob
+from mottrack.pipeline import state
+from mottrack.pipeline.report import plural
+from mottrack.results import Tracks
+from mottrack.settings import flatten
+
+if TYPE_CHECKING:
+    from mottrack.picture import Picture
+
+_DETECTION_COLUMNS = ("x1", "y1", "x2", "y2", "score", "class_id")
+
+
+def start_tracker(job: TrackJob, fps: float, size: tuple[int, int] | None) -> tuple[BoxTracker, dict[str, float]]:
+    """A new or a resumed tracker, and the frames and seconds that lie behind it."""
+    if job.state.resume is None:
+        return BoxTracker(fps, image_size=size, **flatten(job.tracking)), {"frames": 0, "next_s": 0.0}
+    tracker, position = state.resume(job.state.resume, BoxTracker, job.tracking)
+    return tracker, {"frames": 0, "next_s": max(tracker.tracks().time_s + 1 / fps, 0.0)} | position
+
+
+def as_array(rows: BoxRows, tracker: BoxTracker) -> np.ndarray:
+    """(n, 6) for `update`. Named classes get the numbers that the tracker already has for them."""
+    classes = np.full(len(rows), -1) if rows.classes is None else rows.classes
+    numbers = {name.lower(): number for number, name in tracker.class_names.items()}
+    renumbered = classes.astype(float)
+    for number, name in rows.class_names.items():
+        if name.lower() not in numbers:
+            taken = tracker.class_names
+            numbers[name.lower()] = max(*taken, *rows.class_names) + 1 if number in taken else number
+            tracker.name_classes({numbers[name.lower()]: name})
+        if numbers[name.lower()] != number:
+            renumbered[classes == number] = numbers[name.lower()]
+    is_placeholder = rows.scores is None or ((rows.scores == 0) | (rows.scores == -1)).all()
+    return np.column_stack([rows.boxes, np.ones(len(rows)) if is_placeholder else rows.scores, renumbered])
+
+
+class FrameTracker:
+    """A tracker with the job's detector, camera motion, colours and logs around it."""
+
+    def __init__(self, job: TrackJob, tracker: BoxTracker, reserve: Callable[[Path], Path], stack: ExitStack) -> None:
+        pixels = job.pixels
+        self.tracker, self.detector, self._frame, self._time_s = tracker, None, 0, 0.0
+        self._colour, self._classes, self._warp = pixels.colour, None, None
+        self.box_count = 0
+        self._camera: Any = None
+        self._warps: dict[int, np.ndarray] = {}
+        self._saved = pixels.save_detections and stack.enter_context(TableStream(reserve(pixels.save_detections)))
+        if pixels.estimates_motion:
+            from mottrack.pixels.camera_motion import CameraMotion
+
+            self._camera = CameraMotion()
+        elif pixels.camera_motion is not None:
+            self._warps = read_camera_motion(pixels.camera_motion)
+        if job.detections is None:
+            self.detector = _detector(job, tracker.fps / pixels.detect_every)
+            tracker.name_classes(self.detector.class_names)
+            if job.reading.classes is not None:
+                self._classes = class_numbers(job.reading.classes, self.detector.class_names)
+        if job.debug_log is not None:
+            log = stack.enter_context(TableStream(reserve(job.debug_log)))
+            tracker.explain(lambda columns: log.write(self._stamp(len(columns["id"])) | columns))
+        self.needs_pictures = job.detections is None or pixels.colour or pixels.estimates_motion
+
+    def _stamp(self, count: int) -> dict[str, np.ndarray]:
+        return {"frame": np.full(count, self._frame + 1), "time_s": np.full(count, self._time_s)}
+
+    def detect(self, frame: int, picture: Picture) -> np.ndarray:
+        assert self.detector is not None
+        self._frame, self._time_s = frame, picture.time_s
+        found: np.ndarray = self.detector.detect(picture)
+        if self._classes is not None:
+            found = found[np.isin(found[:, 5], self._classes)]
+        if self._saved:
+            columns = self._stamp(len(found)) | dict(zip(_DETECTION_COLUMNS, found.T, strict=False))
+            if "class_id" in columns:
+                columns["class_id"] = found[:, 5].astype(int)
+                columns["class_name"] = np.array(
+                    [self.detector.class_names.get(c, "") for c in columns["class_id"]], object
+                )
+            self._saved.write(columns)
+        return found
+
+    def skip(self, frame: int) -> None:
+        """Pass a frame on which no detector ran, but the camera may have moved."""
+        if (warp := self._warps.get(frame)) is not None:
+            self._warp = warp if self._warp is None else warp @ np.vstack([self._warp, (0, 0, 1)])
+
+    def update(
+        self,
+        frame: int,
+        time_s: float,
+        found: np.ndarray,
+        picture: Picture | None,
+        looks: np.ndarray | None,
+        tentative: bool = False,
+    ) -> Tracks:
+        self._frame, self._time_s, self.box_count = frame, time_s, self.box_count + len(found)
+        self.skip(frame)
+        warp, self._warp = self._warp, None
+        if picture is not None:
+            if self._camera is not None:
+                warp = self._camera.estimate(picture, found)
+            if self._colour and looks is None:
+                from mottrack.pixels.colour import describe_colours
+
+                looks = describe_colours(picture, found)
+        tracks = self.tracker.update(found, time_s, embeddings=looks, camera_motion=warp)
+        return self.tracker.tracks(tentative=True) if tentative else tracks
+
+    def remarks(self, track_count: int) -> list[str]:
+        """What became of the boxes that no track could use."""
+        skipped, (lowest, highest) = self.tracker.skipped, self.tracker.score_range
+        reasons = {"unusable": "without an area", "too_weak": "for a low score", "filtered": "for their size or shape"}
+        parts = [f"{skipped[key]:,} {reason}" for key, reason in reasons.items() if skipped[key]]
+        remarks = [f"Boxes ignored: {', '.join(parts)}."] if parts else []
+        if track_count == 0 and lowest <= highest:
+            advice = "lower --min-score" if skipped["too_weak"] else "see --min-hits and --sure-score"
+            remarks.append(f"No track was confirmed. The scores run from {lowest:g} to {highest:g}; {advice}.")
+        elif track_count == 0:
+            remarks.append(f"No track was confirmed, from {plural(self.box_count, 'box')}.")
+        return remarks
+
+
+def _detector(job: TrackJob, fps: float) -> Any:
+    pixels = job.pixels
+    if pixels.detector is not None:
+        from mottrack.pixels.model import ModelDetector
+
+        return ModelDetector(pixels.detector, pixels.detector_score, pixels.device)
+    if job.reading.classes is not None:
+        raise SettingsError("--classes needs --detections or --detector; the built-in detector knows no classes")
+    from mottrack.pixels.background import BackgroundDetector
+
+    return BackgroundDetector(fps)

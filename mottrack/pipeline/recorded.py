@@ -1,0 +1,126 @@
+"""Track a whole recording: every frame in turn, and then look-ahead."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mottrack.boxes.settings import BoxSettings
+from mottrack.core.history import History
+from mottrack.errors import LimitError
+from mottrack.formats.box_rows import BoxRows
+from mottrack.pipeline.frames import FrameTracker, as_array
+from mottrack.pipeline.recording import Timing
+from mottrack.pipeline.report import Progress
+from mottrack.refine.look_ahead import look_ahead
+from mottrack.refine.style import BOXES
+from mottrack.results import BOX, BOX_COLUMNS, DETECTION, TrackLog
+
+if TYPE_CHECKING:
+    from mottrack.formats.video import Video
+
+_BLOCK = 4096  # frames whose times and rows are looked up at once
+_LONG_GAP = 10_000  # empty frames, after which the tracker takes the rest of a gap in one step
+
+
+class RecordedRun:
+    """rows: the detections, or None for the detector. every: the detector runs on each frame `phase + k * every`."""
+
+    def __init__(
+        self, frames: FrameTracker, rows: BoxRows | None, timing: Timing, video: Video | None, every: int
+    ) -> None:
+        self.frames, self.rows, self.timing, self.video = frames, rows, timing, video
+        self.every, self.phase = every, 0
+        self._frame_of_row, self._found, self._looks = np.empty(0, int), np.empty((0, 6)), None
+        if rows is not None:
+            if rows.stride > 1:
+                self.every, self.phase = rows.stride * every, rows.stride - 1
+            self._order = np.argsort(rows.frames, kind="stable")
+            self._frame_of_row, self._found = rows.frames[self._order], as_array(rows, frames.tracker)[self._order]
+            self._looks = None if rows.embeddings is None else rows.embeddings[self._order]
+
+    def track(self, progress: Progress, *, online: bool, first: int = 0, offset_s: float = 0.0) -> TrackLog:
+        """Unless `online`, the log has the frames before confirmation, and by default the detections' own boxes."""
+        frames, tracker, history = self.frames, self.frames.tracker, History(BOX_COLUMNS)
+        as_detected = not online and tracker.settings.preset != "sort"
+        pictures = self._pictures() if frames.needs_pictures else itertools.repeat(None)
+        steps = zip(self._steps(first), pictures, strict=False)
+        for (frame, time_s, start, stop), picture in progress(steps, self.timing.frame_count - first, "Tracking"):
+            if (frame - self.phase) % self.every:
+                frames.skip(frame)
+                if online:
+                    history.add(frame, tracker.predict(time_s + offset_s))
+                continue
+            found = self._found[start:stop] if self.rows is not None else frames.detect(frame, picture)
+            looks = None if self._looks is None else self._looks[start:stop]
+            try:
+                tracks = frames.update(frame, time_s + offset_s, found, picture, looks, tentative=not online)
+            except LimitError as error:
+                raise (self.rows.error(int(self._order[start]), str(error)) if self.rows else error) from None
+            if as_detected and self.rows is None:
+                seen = tracks.detection_index >= 0
+                tracks.boxes[seen] = found[tracks.detection_index[seen], :4]
+            history.add(frame, tracks)
+        rows, shared = history.finish()
+        if as_detected and self.rows is not None:
+            seen = np.flatnonzero(rows[:, DETECTION] >= 0)
+            sources = np.searchsorted(self._frame_of_row, shared["frames"][seen]) + shared["detection_index"][seen]
+            rows[seen, BOX : BOX + 4] = self._found[sources, :4]
+        shared["times_s"] = self.timing.times_of(shared["frames"])
+        return TrackLog(
+            **shared, boxes=rows[:, BOX : BOX + 4], velocities=rows[:, BOX + 4 :], class_names=tracker.class_names
+        )
+
+    def _steps(self, frame: int) -> Iterator[tuple[int, float, int, int]]:
+        """Each frame, its time and its range of rows. Long stretches in which nothing can happen are left out."""
+        tracker, count, empty = self.frames.tracker, self.timing.frame_count, 0
+        ages_by_time = tracker.settings.lifecycle.max_age is None
+        while frame < count:
+            block = np.arange(frame, min(frame + _BLOCK, count) + 1)
+            edges = np.searchsorted(self._frame_of_row, block).tolist()
+            yield from zip(block.tolist(), self.timing.times_of(block[:-1]).tolist(), edges, edges[1:], strict=False)
+            frame, empty = int(block[-1]), empty + _BLOCK if edges[0] == edges[-1] else 0
+            if not self.frames.needs_pictures and (tracker.idle or (ages_by_time and empty > _LONG_GAP)):
+                next_box = int(self._frame_of_row[edges[-1]]) if edges[-1] < len(self._frame_of_row) else count
+                frame = max(frame, next_box - 2 * self.every)
+
+    def _pictures(self) -> Iterator[Any]:
+        assert self.video is not None
+        if hasattr(self.frames.detector, "warm_up"):
+            self.frames.detector.warm_up(self.video.decode(), self.video.times_s)
+        return self.video.pictures()
+
+
+def refine_boxes(
+    log: TrackLog,
+    settings: BoxSettings,
+    timing: Timing,
+    size: tuple[int, int] | None,
+    *,
+    keep_ids: bool,
+    by_looks: bool,
+) -> TrackLog:
+    """Look-ahead, within what the user's settings promise. by_looks: appearance had a say in the tracker's links."""
+    lifecycle, style = settings.lifecycle, BOXES
+    frame_s = 1 / timing.fps
+    steps_s = np.diff(log.times_s[log.observed])
+    usual_step_s = float(np.median(steps_s[steps_s > 0])) if steps_s.any() else frame_s  # of the detector
+    style = style._replace(
+        acceleration=style.acceleration * settings.agility, fill_s=max(style.fill_s, 1.5 * usual_step_s)
+    )
+    lifetime_s = lifecycle.max_age_s if lifecycle.max_age is None else lifecycle.max_age * frame_s
+    if lifetime_s is not None:
+        style = style._replace(
+            link_s=min(style.link_s, lifetime_s + 1.001 * frame_s), fill_s=max(style.fill_s, lifetime_s + frame_s)
+        )
+    if lifecycle.min_hits is not None:
+        style = style._replace(least_support_s=0)
+    if by_looks:  # motion alone must not overrule it
+        style = style._replace(cut_gap_s=np.inf, cut_distance=0)
+    if settings.preset == "sort":
+        style, keep_ids = style._replace(noise=1e-6, fill_s=np.inf), True
+    keep_ids = keep_ids or lifecycle.max_objects is not None
+    return look_ahead(log, style, times_of=timing.times_of, image_size=size, keep_ids=keep_ids)

@@ -1,0 +1,71 @@
+"""Save any tracker, and go on with it in another process."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+import mottrack
+from mottrack.errors import InputError, SettingsError
+from mottrack.formats.outputs import Outputs
+from mottrack.formats.state import read_state, write_state
+from mottrack.settings import flag, flatten
+
+_TRACKERS = ("BoxTracker", "RadarTracker", "FusionTracker", "Box3DTracker")
+
+
+class Resumable(Protocol):
+    def options(self) -> dict[str, Any]: ...
+
+    def snapshot(self) -> dict[str, np.ndarray]: ...
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None: ...
+
+
+AnyTracker = TypeVar("AnyTracker", bound=Resumable)
+
+
+def save_state(tracker: Resumable, path: str | PathLike[str]) -> None:
+    """Write a tracker's settings, tracks and next id to a file."""
+    with Outputs() as outputs:
+        store(outputs.reserve(Path(path)), tracker)
+
+
+def load_state(path: str | PathLike[str]) -> Any:
+    """The tracker that `save_state` wrote, which goes on exactly as the original would."""
+    return _load(Path(path))[0]
+
+
+def store(path: Path, tracker: Resumable, **position: float) -> None:
+    """position: where a command had got to, such as the number of frames done."""
+    header = {"tracker": type(tracker).__name__, "options": tracker.options(), "position": position}
+    write_state(path, header, tracker.snapshot())
+
+
+def resume(path: Path, kind: type[AnyTracker], settings: Any) -> tuple[AnyTracker, dict[str, float]]:
+    """The stored tracker and position. Settings that the user gave again must agree with the stored ones."""
+    tracker, position = _load(path)
+    if not isinstance(tracker, kind):
+        raise InputError(path, None, f"holds a {type(tracker).__name__}, and this command needs a {kind.__name__}")
+    stored, defaults = tracker.options(), flatten(type(settings)())
+    for name, value in flatten(settings).items():
+        if value != defaults[name] and json.dumps(value, default=str) != json.dumps(stored[name], default=str):
+            raise SettingsError(f"{flag(name)} is {value}, but {path} was saved with {stored[name]}; leave it out")
+    return tracker, position
+
+
+def _load(path: Path) -> tuple[Any, dict[str, float]]:
+    header, arrays = read_state(path)
+    if header.get("tracker") not in _TRACKERS:
+        raise InputError(path, None, "is not a saved tracker state")
+    try:
+        tracker = getattr(mottrack, header["tracker"])(**header["options"])
+        tracker.restore(arrays)
+        return tracker, {name: float(value) for name, value in header["position"].items()}
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(path, None, f"is a damaged tracker state ({error})") from None

@@ -1,0 +1,35 @@
+"""Settings for the work that needs the pictures."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mottrack.settings import check_settings, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class PixelSettings:
+    """Using the pictures"""
+
+    detector: str | None = setting(
+        None,
+        "Without --detections: an object-detection model on Hugging Face or in a folder, such as "
+        "facebook/detr-resnet-50. Unset: moving objects, for a fixed camera.",
+    )
+    detector_score: float = setting(0.3, "The least score that the model reports.", valid=(0, 1))
+    device: str | None = setting(None, "Where the model runs, such as cpu or cuda:1. Unset: a GPU if there is one.")
+    detect_every: int = setting(1, "Detect on every nth frame, and predict in between.", valid=(1, 10_000))
+    save_detections: Path | None = setting(None, "Write the detector's boxes to this CSV file, for --detections.")
+    camera_motion: Path | None = setting(
+        None,
+        "`estimate` takes the camera's motion from the video. Or a file with a row k a11 a12 tx a21 a22 ty a frame.",
+    )
+    colour: bool = setting(False, "Let the boxes' colours decide contested matches and re-entries.")
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+    @property
+    def estimates_motion(self) -> bool:
+        return self.camera_motion == Path("estimate")

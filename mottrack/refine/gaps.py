@@ -1,0 +1,65 @@
+"""The frames between two sightings of a track."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from mottrack.compiled import kernel
+from mottrack.core.axis_filter import RATE, VALUE
+from mottrack.refine.series import Series
+from mottrack.refine.style import Style
+
+Bounds = tuple[float, float, float, float]  # left, top, right, bottom
+NO_BOUNDS = (-math.inf, -math.inf, math.inf, math.inf)
+
+
+@kernel
+def leaves_view(states: np.ndarray, sizes: np.ndarray, before: int, after: int, gap_s: float, bounds: Bounds) -> bool:
+    """Whether the object was heading out over one edge before the gap, and is back at that edge after it."""
+    for axis in range(2):
+        ahead = states[before, axis, VALUE] + gap_s * states[before, axis, RATE]
+        back, reach = states[after, axis, VALUE], 0.6 * sizes[after, axis]
+        behind, low, high = back - gap_s * states[after, axis, RATE], bounds[axis], bounds[2 + axis]
+        if (ahead < low and min(behind, back - reach) < low) or (ahead > high and max(behind, back + reach) > high):
+            return True
+    return False
+
+
+@kernel
+def _spans(
+    ids: np.ndarray,
+    frames: np.ndarray,
+    times_s: np.ndarray,
+    states: np.ndarray,
+    sizes: np.ndarray,
+    longest_s: float,
+    distance: float,
+    bounds: Bounds,
+) -> np.ndarray:
+    spans = np.empty(len(ids), np.int64)
+    for row in range(len(ids)):
+        spans[row], after = 1, row + 1
+        if after < len(ids) and ids[after] == ids[row] and frames[after] > frames[row] + 1:
+            gap_s = times_s[after] - times_s[row]
+            moved = math.hypot(
+                states[after, 0, VALUE] - states[row, 0, VALUE], states[after, 1, VALUE] - states[row, 1, VALUE]
+            )
+            speed = min(
+                math.hypot(states[row, 0, RATE], states[row, 1, RATE]),
+                math.hypot(states[after, 0, RATE], states[after, 1, RATE]),
+            )
+            plausible = moved <= distance * math.sqrt(sizes[row, 0] * sizes[row, 1]) + 1.5 * speed * gap_s
+            if gap_s <= longest_s + 1e-6 and plausible and not leaves_view(states, sizes, row, after, gap_s, bounds):
+                spans[row] = frames[after] - frames[row]
+    return spans
+
+
+def fill(series: Series, states: np.ndarray, style: Style, bounds: Bounds) -> tuple[np.ndarray, np.ndarray]:
+    """For each row of the filled tracks, the row of `series` at or before it, and the frames since that one."""
+    spans = _spans(
+        series.ids, series.frames, series.times_s, states, series.sizes, style.fill_s, style.fill_distance, bounds
+    )
+    sources = np.repeat(np.arange(len(spans)), spans)
+    return sources, np.arange(len(sources)) - np.repeat(np.cumsum(spans) - spans, spans)

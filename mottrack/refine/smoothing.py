@@ -1,0 +1,96 @@
+"""A Rauch-Tung-Striebel smoother over the core's axis filter."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from mottrack.compiled import kernel
+from mottrack.core.axis_filter import (
+    COVARIANCE,
+    RATE,
+    RATE_VARIANCE,
+    VALUE,
+    VARIANCE,
+    correct_axis,
+    predict_axis,
+    start_axis,
+)
+from mottrack.refine.series import Series
+from mottrack.refine.style import Style
+
+_FIRST_SPEED = 30.0  # sizes a second: all but unknown, so that a track's first rows are not pulled back
+_USUAL_JITTER = 0.03
+
+
+def noise_variances(series: Series, style: Style) -> np.ndarray:
+    """(n,) of each row, in object sizes squared."""
+    jitter = _measure_jitter(series.ids, series.frames, series.values, series.sizes)
+    noise = style.noise * (jitter / _USUAL_JITTER) ** style.noise_learning
+    return noise**2 * (1 + style.weak_noise * np.maximum(0, 1 - series.strengths))
+
+
+def smooth(series: Series, starts: np.ndarray, noise: np.ndarray, style: Style, axes: int) -> np.ndarray:
+    """(n, axes, 2) the value and rate of the first `axes` columns. starts: the rows at which the filter begins anew."""
+    wander = np.array([style.wander, style.wander, style.resize, style.resize])
+    return _smooth(starts, series.times_s, series.values, series.sizes, noise, style.acceleration, wander, axes)
+
+
+@kernel
+def _measure_jitter(ids: np.ndarray, frames: np.ndarray, values: np.ndarray, sizes: np.ndarray) -> float:
+    """White noise of variance r makes neighbouring second differences covary by -4 r. Smooth motion does not."""
+    total, count = 10 * _USUAL_JITTER**2, 10
+    for row in range(3, len(ids)):
+        if ids[row] == ids[row - 3] and frames[row] - frames[row - 1] == frames[row - 2] - frames[row - 3]:
+            most = 0.3 * math.sqrt(sizes[row, 0] * sizes[row, 1])
+            for axis in range(values.shape[1]):
+                step = values[row - 1, axis] - values[row - 2, axis]
+                later = min(max(values[row, axis] - values[row - 1, axis] - step, -most), most)
+                earlier = min(max(step - values[row - 2, axis] + values[row - 3, axis], -most), most)
+                total, count = total - later * earlier / (4 * sizes[row, 0] * sizes[row, 1]), count + 1
+    return math.sqrt(max(total / count, 1e-5))
+
+
+@kernel
+def _smooth(
+    starts: np.ndarray,
+    times_s: np.ndarray,
+    values: np.ndarray,
+    sizes: np.ndarray,
+    noise: np.ndarray,
+    acceleration: float,
+    wander: np.ndarray,
+    axis_count: int,
+) -> np.ndarray:
+    count, longest, first = len(starts), 0, 0
+    for row in range(count):
+        first = row if starts[row] else first
+        longest = max(longest, row - first + 1)
+    result, axes = np.empty((count, axis_count, 2)), np.empty((axis_count, 5))
+    gains = np.empty((longest, axis_count, 4))  # of the smoother, from each row back to the one before
+    for row in range(count):
+        first = row if starts[row] else first
+        area, dt = sizes[row, 0] * sizes[row, 1], times_s[row] - times_s[row - 1]
+        for axis in range(axis_count):
+            if starts[row]:
+                start_axis(axes, axis, values[row, axis], noise[row] * area, _FIRST_SPEED**2 * area)
+            else:
+                pp, pv, vv = axes[axis, VARIANCE], axes[axis, COVARIANCE], axes[axis, RATE_VARIANCE]
+                predict_axis(axes, axis, dt, acceleration**2 * area, wander[axis] ** 2 * area, 0.0)
+                PP, PV, VV = axes[axis, VARIANCE], axes[axis, COVARIANCE], axes[axis, RATE_VARIANCE]
+                a, b, scale = pp + dt * pv, pv + dt * vv, 1 / (PP * VV - PV * PV)  # P F' is [[a, pv], [b, vv]]
+                gain = gains[row - first, axis]
+                gain[0], gain[1] = (a * VV - pv * PV) * scale, (pv * PP - a * PV) * scale
+                gain[2], gain[3] = (b * VV - vv * PV) * scale, (vv * PP - b * PV) * scale
+                correct_axis(axes, axis, values[row, axis] - axes[axis, VALUE], noise[row] * area)
+            result[row, axis, VALUE], result[row, axis, RATE] = axes[axis, VALUE], axes[axis, RATE]
+        for later in range(row if row + 1 == count or starts[row + 1] else first, first, -1):
+            dt = times_s[later] - times_s[later - 1]
+            for axis in range(axis_count):
+                value, rate = result[later - 1, axis, VALUE], result[later - 1, axis, RATE]
+                moved, sped = result[later, axis, VALUE] - value - dt * rate, result[later, axis, RATE] - rate
+                gain = gains[later - first, axis]
+                result[later - 1, axis, VALUE] = value + gain[0] * moved + gain[1] * sped
+                result[later - 1, axis, RATE] = rate + gain[2] * moved + gain[3] * sped
+    return result
