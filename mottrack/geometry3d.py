@@ -65,7 +65,7 @@ def _shared_volume(first: Box3D, second: Box3D) -> float:
     is on, so coincident edges need no special case."""
     rise, half = second[Z] - first[Z], first[LENGTH] / 2
     height = shared_length(-first[HEIGHT] / 2, first[HEIGHT] / 2, rise - second[HEIGHT] / 2, rise + second[HEIGHT] / 2)
-    area, (x0, y0) = 0.0, _corner(first, second, np.int64(3))
+    area, (x0, y0) = 0.0, _corner(first, second, 3)
     for index in range(4 if height > 0 else 0):
         x1, y1 = _corner(first, second, index)
         start, end = min(max(x0, -half), half), min(max(x1, -half), half)
@@ -128,9 +128,9 @@ def giou_3d(first: Box3D, second: Box3D) -> float:
 @kernel
 def pair_ious(first: np.ndarray, second: np.ndarray, rows: np.ndarray, others: np.ndarray) -> np.ndarray:
     """The IoU of first[rows[k]] and second[others[k]], for (n, 7) boxes."""
-    ious, start = np.empty(len(rows)), np.int64(0)
+    ious = np.empty(len(rows))
     for pair in range(len(rows)):
-        ious[pair] = iou_3d(box_at(first, rows[pair], start), box_at(second, others[pair], start))
+        ious[pair] = iou_3d(box_at(first, rows[pair], 0), box_at(second, others[pair], 0))
     return ious
 
 

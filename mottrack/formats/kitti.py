@@ -6,6 +6,7 @@ the same frame has x forward, y left and z up, and a box stands at its centre.
 
 from __future__ import annotations
 
+import dataclasses
 import re
 from pathlib import Path
 
@@ -73,14 +74,11 @@ def _read_frames(folder: Path) -> Rows3D:
                 places.append((file, number))
                 lines.append(f"{int(file.stem)} -1 {line.strip()}\n")
 
-    def located(error: InputError) -> InputError:
-        return InputError(*places[error.line - 1], error.cause) if error.line else error
-
     try:
         rows = _read(folder, "".join(lines).encode())
     except InputError as error:
-        raise located(error) from None
-    return Rows3D(**vars(rows) | {"error": lambda row, cause: InputError(*places[row], cause)})
+        raise (InputError(*places[error.line - 1], error.cause) if error.line else error) from None
+    return dataclasses.replace(rows, error=lambda row, cause: InputError(*places[row], cause))
 
 
 def _read(path: Path, data: bytes) -> Rows3D:

@@ -28,10 +28,10 @@ class Rig:
     projection: np.ndarray
     from_imu: np.ndarray | None
 
-    def field_of_view_deg(self, image_width: int) -> float:
-        _, scale, _, _ = self.projection[0]
-        centre = self.projection[0, 0]
-        return float(np.degrees(np.arctan(centre / -scale) + np.arctan((image_width - centre) / -scale)))
+    @property
+    def field_of_view_deg(self) -> float:
+        """Across, taking the principal point for the middle of the image."""
+        return 2 * float(np.degrees(np.arctan2(abs(self.projection[0, 0]), abs(self.projection[0, 1]))))
 
 
 def read_rig(path: Path) -> Rig:

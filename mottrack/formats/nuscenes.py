@@ -22,6 +22,7 @@ from mottrack.results import TrackLog
 
 RANGES_M = {"bicycle": 40, "bus": 50, "car": 50, "motorcycle": 40, "pedestrian": 40, "trailer": 50, "truck": 50}
 BICYCLE_RACK = "static_object.bicycle_rack"
+_MOST_BOXES = 500  # in a sample; the devkit refuses a file with more
 Triple = tuple[float, float, float]
 Content = TypeVar("Content")
 
@@ -139,7 +140,8 @@ def rows_of(path: Path, results: Mapping[str, list[Box]], samples: Samples, with
 
 def _number_ids(rows: Rows3D, boxes: list[Box], samples: Samples) -> np.ndarray:
     numbers: dict[tuple[int, Any], int] = {}
-    ids, last_frame = [], {}
+    last_frame: dict[int, int] = {}
+    ids = []
     for row, (frame, scene, box) in enumerate(
         zip(rows.frames.tolist(), samples.scene_index[rows.frames].tolist(), boxes, strict=True)
     ):
@@ -180,5 +182,8 @@ def write_nuscenes(path: Path, scenes: Mapping[str, tuple[Sequence[str], TrackLo
         }
         for values in zip(*columns.values(), strict=True):
             results[values[0]].append(dict(zip(columns, values, strict=True)))
+    for found in results.values():
+        found.sort(key=lambda box: -box["tracking_score"])
+        del found[_MOST_BOXES:]
     sensors = {f"use_{name}": name == "lidar" for name in ("camera", "lidar", "radar", "map", "external")}
     path.write_bytes(msgspec.json.encode({"meta": sensors | dict(meta), "results": results}))

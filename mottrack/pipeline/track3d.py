@@ -1,0 +1,131 @@
+"""`mottrack track3d`."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from mottrack.boxes3d.results import COLUMNS, log_of
+from mottrack.boxes3d.tracker import Box3DTracker
+from mottrack.core.history import History
+from mottrack.errors import InputError, LimitError, SettingsError
+from mottrack.formats.kitti import write_kitti
+from mottrack.formats.kitti_rig import IMAGE_SIZE
+from mottrack.formats.nuscenes import write_nuscenes
+from mottrack.formats.outputs import Outputs
+from mottrack.formats.rows3d import boxes_of
+from mottrack.formats.table_writer import write_table
+from mottrack.geometry3d import image_boxes
+from mottrack.jobs.track3d import Track3DJob
+from mottrack.pipeline.drives import Drive, read_drives
+from mottrack.pipeline.report import Progress, Report, plural
+from mottrack.results import TrackLog
+from mottrack.settings import flatten
+
+_MOST_SAMPLES = 1_000_000
+
+
+def run(job: Track3DJob, progress: Progress) -> Report:
+    found, shown = read_drives(job), job.pictures
+    drives, video = found.drives, None
+    if (shown.replay or shown.overlay) and len(drives) > 1:
+        raise SettingsError(
+            f"a picture shows one sequence, and there are {len(drives)}; add --sequence {drives[0].name}"
+        )
+    if shown.video:
+        from mottrack.formats.video import open_video
+
+        video = open_video(shown.video, job.fps if shown.video.is_dir() else None)
+    size = job.image_size or (video.size if video else IMAGE_SIZE)
+    with Outputs(*found.files, *(video.files if video else ())) as outputs:
+        drafts = [outputs.reserve(path) for path in _result_paths(job.output, drives)]
+        replay, overlay = (path and outputs.reserve(path) for path in (shown.replay, shown.overlay))
+        logs = [track_drive(drive, job, size) for drive in progress(drives, len(drives), "Tracking")]
+        _write(drafts, drives, logs, found.meta)
+        if replay or overlay:
+            from mottrack.pipeline.pictures3d import draw_pictures
+
+            draw_pictures(
+                drives[0], logs[0], shown.draw_above, replay, video and overlay and (video, overlay), progress
+            )
+    detections, tracks = sum(len(drive.detections) for drive in drives), sum(log.track_count for log in logs)
+    notes = [
+        f"{plural(tracks, 'track')} from {plural(detections, 'detection')} in {plural(len(drives), 'sequence')}, "
+        f"{'with' if drives[0].poses is not None else 'without'} ego motion.",
+        *found.notes,
+    ]
+    if detections and not tracks and job.tracker.min_score is not None:
+        scores = np.concatenate([drive.detections.scores for drive in drives])
+        notes.append(
+            f"Scores run from {scores.min():g} to {scores.max():g}, and --min-score is {job.tracker.min_score:g}."
+        )
+    written = [str(path) for path in (job.output, shown.replay, shown.overlay) if path]
+    return Report([*notes, f"Wrote {', '.join(written)}."])
+
+
+def track_drive(drive: Drive, job: Track3DJob, image_size: tuple[int, int]) -> TrackLog:
+    rows, settings = drive.detections, flatten(job.tracker)
+    if drive.rig and job.tracker.field_of_view_deg is None:
+        settings["field_of_view_deg"] = drive.rig.field_of_view_deg
+    _, first_rows, classes = np.unique(np.char.lower(rows.names), return_index=True, return_inverse=True)
+    names = rows.names[first_rows].tolist()
+    # A class that an affinity names may be absent from this sequence.
+    names += [name for name, _, _ in job.tracker.affinity if name and name.lower() not in map(str.lower, names)]
+    tracker, history = Box3DTracker(drive.fps, class_names=names, **settings), History(COLUMNS)
+    detections = np.column_stack([rows.boxes, rows.scores, classes, rows.velocities])
+    frame, start = 0, 0
+    while frame < drive.frame_count and not (tracker.idle and start == len(rows)):
+        frame = int(rows.frames[start]) if tracker.idle else frame
+        stop = int(rows.frames.searchsorted(frame + 1))
+        pose = None if drive.poses is None else drive.poses[frame]
+        history.add(frame, tracker.update(detections[start:stop], drive.time_s(frame), pose))
+        frame, start = frame + 1, stop
+    log = log_of(*history.finish()).replace(class_names=tracker.class_names)
+    return log if drive.tokens else _with_image_boxes(log, drive, image_size)
+
+
+def _with_image_boxes(log: TrackLog, drive: Drive, image_size: tuple[int, int]) -> TrackLog:
+    """A detection's own image box; else the projected one, without predictions out of view; else the track's last."""
+    boxes, given = np.zeros((len(log), 4)), drive.detections
+    source = np.searchsorted(given.frames, log.frames) + log.detection_index
+    boxes[log.observed] = given.image_boxes[source[log.observed]]
+    if drive.rig is None:
+        order = np.lexsort((log.frames, log.ids))
+        boxes[order] = boxes[order[np.maximum.accumulate(np.arange(len(log)) * log.observed[order])]]
+        return log.replace(boxes=boxes)
+    lacking = (boxes[:, 2:] <= boxes[:, :2]).any(axis=1)
+    boxes[lacking] = image_boxes(boxes_of(log)[lacking], drive.rig.projection, image_size)
+    return log.replace(boxes=boxes).take(log.observed | (boxes[:, 2:] > boxes[:, :2]).all(axis=1))
+
+
+def _result_paths(output: Path, drives: list[Drive]) -> list[Path]:
+    suffix = "" if output.is_dir() else output.suffix.lower()
+    if suffix in (".txt", ".csv") and len(drives) > 1:
+        raise InputError(
+            output, None, f"holds one sequence, and there are {len(drives)}; name a folder, or add --sequence"
+        )
+    if drives[0].tokens and suffix not in (".json", ".csv"):
+        raise InputError(
+            output, None, "must end in .json or .csv: nuScenes boxes have no camera, which KITTI results need"
+        )
+    if suffix == ".json" and max(drive.frame_count for drive in drives) > _MOST_SAMPLES:
+        raise LimitError(f"nuScenes results list every frame, and their limit is {_MOST_SAMPLES:,} frames a sequence")
+    return [output] if suffix in (".txt", ".csv", ".json") else [output / f"{drive.name}.txt" for drive in drives]
+
+
+def _write(drafts: list[Path], drives: list[Drive], logs: list[TrackLog], meta: Mapping[str, Any]) -> None:
+    suffix = drafts[0].suffix.lower()
+    if suffix == ".json":
+        scenes = {
+            drive.name: (drive.tokens or [f"{drive.name}_{frame:04}" for frame in range(drive.frame_count)], log)
+            for drive, log in zip(drives, logs, strict=True)
+        }
+        write_nuscenes(drafts[0], scenes, meta)
+    elif suffix == ".csv":
+        write_table(drafts[0], logs[0].columns(), {"score": 6, "yaw": 4})
+    else:
+        for draft, log in zip(drafts, logs, strict=True):
+            write_kitti(draft, log)
