@@ -30,7 +30,7 @@ class LimitError(MottrackError):
 
 
 def without_secrets(text: str) -> str:
-    """Hide the user, the password and the query of every address in the text. Some cameras put a password in the path."""
+    """Hide the user, the password and the query of every address, and a password in its path."""
     text = re.sub(r"(\b[a-z]{3,6}:/+)\S*@", r"\1***@", text, flags=re.IGNORECASE)
     text = re.sub(r"(\b[a-z]{3,6}:/[^\s?]*\?)\S*[^\s:,;'\"]", r"\1***", text, flags=re.IGNORECASE)
     return re.sub(r"((?:password|passwd|pwd|pass|token)=)\S*[^\s:,;'\"]", r"\1***", text, flags=re.IGNORECASE)

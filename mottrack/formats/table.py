@@ -111,7 +111,10 @@ def read_table(path: Path, data: bytes | None = None) -> Table:
     head = content[:_HEAD_BYTES]
     lines = _split_lines(decode(path, head if head.isascii() and head.count(b"\n") > _HEAD_LINES else content))
     sample = [(number, line) for number, line in enumerate(lines, 1) if line.strip(' \t,;|"\x1a')][:_HEAD_LINES]
-    separator = max(_SEPARATORS, key=lambda candidate: _fitness(_split_cells(path, sample, candidate)))
+    fitness = {candidate: _fitness(_split_cells(path, sample, candidate)) for candidate in _SEPARATORS}
+    separator = max(
+        fitness, key=lambda candidate: fitness[candidate] * (0.7 if candidate == " " else 1)
+    )  # names hold spaces
     header, first_line = _find_data(path, _split_cells(path, sample, separator))
 
     def load_rows() -> Rows:
@@ -189,12 +192,11 @@ def _count_numbers(cells: list[str]) -> int:
     return sum(bool(_NUMBER.fullmatch(cell)) for cell in cells[:100])
 
 
-def _fitness(rows: Rows) -> tuple[int, int]:
+def _fitness(rows: Rows) -> float:
     """How well a separator splits the sample. Splitting at a decimal comma leaves the true separator inside cells."""
     clean = [cells for _, cells in rows if not any(re.search(r"\d[;\t|]\s*[-\d]|^\d+ +-?\d+$", cell) for cell in cells)]
-    return sum(_count_numbers(cells) for cells in clean if len(cells) > 1), max(
-        (len(cells) for cells in clean), default=0
-    )
+    numbers = sum(_count_numbers(cells) for cells in clean if len(cells) > 1)
+    return numbers or max((len(cells) for cells in clean), default=0) / (MAX_COLUMNS + 1)  # a header may stand alone
 
 
 def _find_data(path: Path, rows: Rows) -> tuple[list[str] | None, int]:

@@ -30,14 +30,14 @@ def run(job: CountJob, progress: Progress) -> Report:
         from mottrack.formats.video import open_video
 
         video = open_video(job.video, job.fps)
-    in_metres = job.units == "m" or (job.units is None and holds_points(job.tracks))
+    in_metres = job.units == "m" or (job.units is None and holds_points(job.tracks, job.reading))
     if in_metres and (video or settings.ground_point):
         raise SettingsError(
             "--video and --ground-point go with lines in pixels, and these tracks have positions; add --units px"
         )
     rows: BoxRows | PointRows
     if in_metres:
-        rows = read_points(job.tracks, job.reading.first_frame)
+        rows = read_points(job.tracks, job.reading)
     else:
         rows = read_boxes(job.tracks, "tracks", job.reading, facts_of(video, job.fps))
     timing = Timing.choose(video, job.fps, rows, find_sequence_info(job.tracks))

@@ -47,8 +47,10 @@ def as_array(rows: BoxRows, tracker: BoxTracker) -> np.ndarray:
             tracker.name_classes({numbers[name.lower()]: name})
         if numbers[name.lower()] != number:
             renumbered[classes == number] = numbers[name.lower()]
-    is_placeholder = rows.scores is None or ((rows.scores == 0) | (rows.scores == -1)).all()
-    return np.column_stack([rows.boxes, np.ones(len(rows)) if is_placeholder else rows.scores, renumbered])
+    scores = rows.scores
+    if scores is None or ((scores == 0) | (scores == -1)).all():  # what files have in place of a score
+        scores = np.ones(len(rows))
+    return np.column_stack([rows.boxes, scores, renumbered])
 
 
 class FrameTracker:
@@ -56,8 +58,10 @@ class FrameTracker:
 
     def __init__(self, job: TrackJob, tracker: BoxTracker, reserve: Callable[[Path], Path], stack: ExitStack) -> None:
         pixels = job.pixels
-        self.tracker, self.detector, self._frame, self._time_s = tracker, None, 0, 0.0
-        self._colour, self._classes, self._warp = pixels.colour, None, None
+        self.tracker, self._frame, self._time_s = tracker, 0, 0.0
+        self.detector: Any = None
+        self._warp: np.ndarray | None = None
+        self._colour, self._classes = pixels.colour, None
         self.box_count = 0
         self._camera: Any = None
         self._warps: dict[int, np.ndarray] = {}
@@ -82,7 +86,6 @@ class FrameTracker:
         return {"frame": np.full(count, self._frame + 1), "time_s": np.full(count, self._time_s)}
 
     def detect(self, frame: int, picture: Picture) -> np.ndarray:
-        assert self.detector is not None
         self._frame, self._time_s = frame, picture.time_s
         found: np.ndarray = self.detector.detect(picture)
         if self._classes is not None:

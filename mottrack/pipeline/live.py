@@ -41,6 +41,7 @@ def run(job: TrackJob, progress: Progress) -> Report:
         raise SettingsError("--truth and --detections belong to a recording, and cannot follow a live video")
     report, stop = Report(), None
     with Outputs(job.pixels.camera_motion) as outputs, ExitStack() as stack:
+        arrivals: Iterator[Arrival]
         if job.is_stream:
             from mottrack.formats.stream import Stream
 

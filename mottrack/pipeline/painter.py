@@ -19,7 +19,7 @@ from mottrack.formats.video_writer import VideoWriter
 from mottrack.picture import Picture
 from mottrack.pipeline.report import Progress
 from mottrack.render.canvas import Canvas
-from mottrack.render.counts import draw_grid, draw_line, draw_zone
+from mottrack.render.counts import Tag, draw_caption, draw_grid, draw_line, draw_zone
 from mottrack.render.mistakes import draw_mistakes
 from mottrack.render.overlay import Overlay
 from mottrack.render.window import Window
@@ -46,19 +46,20 @@ class Painter:
             else f"{tally.occupancy(index)} inside, {sums['visits']} in all"
             for index, sums in enumerate(tally.overall)
         ]
-        _draw_shapes(canvas, self._counting, [f": {caption}" for caption in captions])
+        tags = _draw_shapes(canvas, self._counting)
         labels = None
         if "speed_mps" in tracks.extras:
             pairs = zip(tracks.labels(), tracks.extras["speed_mps"], strict=True)
             labels = [f"{label} {speed:.1f} m/s".strip() if speed >= 0 else label for label, speed in pairs]
         self._overlay.draw(canvas, tracks, picture.time_s, labels)
+        for tag, shape, caption in zip(tags, tally.shapes, captions, strict=True):
+            draw_caption(canvas, tag, f"{shape.name}: {caption}")
         return canvas
 
 
-def _draw_shapes(canvas: Canvas, counting: CountSettings, captions: Sequence[str]) -> None:
-    for index, (shape, caption) in reversed(list(enumerate(zip(counting.shapes, captions, strict=True)))):
-        draw = draw_line if index < len(counting.line) else draw_zone
-        draw(canvas, np.reshape(shape.coordinates, (-1, 2)), shape.name + caption)
+def _draw_shapes(canvas: Canvas, counting: CountSettings) -> list[Tag]:
+    zones = [draw_zone(canvas, np.reshape(zone.coordinates, (-1, 2))) for zone in counting.zone]
+    return [draw_line(canvas, np.reshape(line.coordinates, (2, 2))) for line in counting.line] + zones
 
 
 def write_snapshot(path: Path, picture: Picture, counting: CountSettings) -> None:
@@ -67,7 +68,8 @@ def write_snapshot(path: Path, picture: Picture, counting: CountSettings) -> Non
     copy = Picture(picture.planes.copy(), picture.size, tags=picture.tags)
     canvas = Canvas(copy)
     draw_grid(canvas)
-    _draw_shapes(canvas, counting, [""] * len(counting.shapes))
+    for tag, shape in zip(_draw_shapes(canvas, counting), counting.shapes, strict=True):
+        draw_caption(canvas, tag, shape.name)
     for u, v, x, y in counting.ground_point:
         canvas.dot(u, v, (255, 112, 184), 9)
         canvas.label(f"{x:g}, {y:g} m", u + 5 * canvas.unit, v - 5 * canvas.unit, (255, 112, 184))

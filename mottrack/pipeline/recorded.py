@@ -46,7 +46,7 @@ class RecordedRun:
         """Unless `online`, the log has the frames before confirmation, and by default the detections' own boxes."""
         frames, tracker, history = self.frames, self.frames.tracker, History(BOX_COLUMNS)
         as_detected = not online and tracker.settings.preset != "sort"
-        pictures = self._pictures() if frames.needs_pictures else itertools.repeat(None)
+        pictures: Iterator[Any] = self._pictures() if frames.needs_pictures else itertools.repeat(None)
         steps = zip(self._steps(first), pictures, strict=False)
         for (frame, time_s, start, stop), picture in progress(steps, self.timing.frame_count - first, "Tracking"):
             if (frame - self.phase) % self.every:
@@ -66,9 +66,9 @@ class RecordedRun:
             history.add(frame, tracks)
         rows, shared = history.finish()
         if as_detected and self.rows is not None:
-            seen = np.flatnonzero(rows[:, DETECTION] >= 0)
-            sources = np.searchsorted(self._frame_of_row, shared["frames"][seen]) + shared["detection_index"][seen]
-            rows[seen, BOX : BOX + 4] = self._found[sources, :4]
+            hits = np.flatnonzero(rows[:, DETECTION] >= 0)
+            sources = np.searchsorted(self._frame_of_row, shared["frames"][hits]) + shared["detection_index"][hits]
+            rows[hits, BOX : BOX + 4] = self._found[sources, :4]
         shared["times_s"] = self.timing.times_of(shared["frames"])
         return TrackLog(
             **shared, boxes=rows[:, BOX : BOX + 4], velocities=rows[:, BOX + 4 :], class_names=tracker.class_names

@@ -43,19 +43,19 @@ class Timing:
             raise SettingsError("the frame rate is unknown; give --fps, or the video")
         return Timing(fps, count, np.zeros(1, int), np.zeros(1))
 
-    def times_of(self, frames: np.ndarray) -> np.ndarray:
+    def times_of(self, frames: np.ndarray | int) -> np.ndarray:
         inside = np.clip(frames, self.known_frames[0], self.known_frames[-1])
         return np.interp(inside, self.known_frames, self.known_times_s) + (frames - inside) / self.fps
 
     @property
     def end_s(self) -> float:
         """When the frame after the last would be."""
-        return float(self.times_of(np.array(self.frame_count)))
+        return float(self.times_of(self.frame_count))
 
 
 def facts_of(video: Video | None, fps: float | None, info: SequenceInfo | None = None) -> VideoFacts:
     if video is None:
-        return VideoFacts(fps=fps, size=info and info.image_size)
+        return VideoFacts(fps=fps, size=info.image_size if info else None)
     stems = tuple(file.stem for file in video.files) if video.path.is_dir() else ()
     return VideoFacts(name=video.path.stem, size=video.size, fps=video.fps, times_s=video.times_s, image_stems=stems)
 

@@ -68,7 +68,7 @@ def track_recording(job: TrackJob, progress: Progress, rows: BoxRows | None = No
     )
     ground = GroundPlane(job.counting.ground_point) if job.counting.ground_point else None
 
-    inputs = [job.detections, job.truth, job.pixels.camera_motion, info and info.path]
+    inputs = [job.detections, job.truth, job.pixels.camera_motion, info.path if info else None]
     with Outputs(*inputs, *(video.files if video else ()), *(rows.sources if rows else ())) as outputs:
         saved_state = job.state.save_state and outputs.reserve(job.state.save_state)
         outputs.protect(job.state.resume)  # which only the new state may replace

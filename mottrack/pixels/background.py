@@ -16,8 +16,8 @@ from mottrack.pixels.camera_motion import CameraMotion
 _WARM_UP_S = 6.0
 _SMALL_AREA_PX = 512 * 384
 _MEMORY_S = 60.0  # an object that stops fades into the background after about a tenth of this
-_LEAST_AREA_PX = 24  # in the small image
-_LOOK_EVERY_S, _MOST_SHIFT, _SHIFT_MEMORY_S = 0.2, 0.02, 3.0  # the shift is a share of the image's diagonal
+_LEAST_AREA_PX, _HALF_SURE_AREA_PX = 24, 100  # in the small image
+_LOOK_EVERY_S, _MOST_SHIFT, _SHIFT_MEMORY_S = 0.12, 0.02, 3.0  # the shift is a share of the image's diagonal
 
 
 class BackgroundDetector:
@@ -37,19 +37,20 @@ class BackgroundDetector:
         self._subtractor.apply(np.sort(samples, axis=0)[len(samples) // 2])
 
     def detect(self, picture: Picture) -> np.ndarray:
-        """(n, 4) x1, y1, x2, y2."""
+        """(n, 5) x1, y1, x2, y2, score. Small blobs score less, since leaves and noise make many."""
         small = _shrink(picture)
         moving = (self._subtractor.apply(small, learningRate=self._rate) == 255).astype(np.uint8)
         self._refuse_camera_motion(picture)
         if moving.mean() > 0.6:  # the first frame, or the lights were switched
             self._subtractor.apply(small, learningRate=1)
-            return np.empty((0, 4))
+            return np.empty((0, 5))
         solid = cv2.morphologyEx(moving, cv2.MORPH_OPEN, np.ones((3, 3), np.uint8))
         solid = cv2.morphologyEx(solid, cv2.MORPH_CLOSE, np.ones((9, 5), np.uint8))
         blobs = cv2.connectedComponentsWithStats(solid)[2][1:].astype(float)
         blobs = blobs[blobs[:, cv2.CC_STAT_AREA] >= _LEAST_AREA_PX]
         scale = np.divide(picture.luma.shape[::-1], small.shape[1::-1])
-        return np.hstack([blobs[:, :2] * scale, (blobs[:, :2] + blobs[:, 2:4]) * scale])
+        scores = blobs[:, 4:] / (blobs[:, 4:] + _HALF_SURE_AREA_PX)
+        return np.hstack([blobs[:, :2] * scale, (blobs[:, :2] + blobs[:, 2:4]) * scale, scores])
 
     def _refuse_camera_motion(self, picture: Picture) -> None:
         """A shake cancels out in the sum, and a slow drift is forgotten; a pan or a zoom adds up."""

@@ -33,7 +33,7 @@ class CameraMotion:
         background = np.full(small.shape, 255, np.uint8)
         for x1, y1, x2, y2 in [] if boxes is None else np.clip(np.nan_to_num(boxes[:, :4]) / step, 0, 1e6).astype(int):
             background[y1 : y2 + 1, x1 : x2 + 1] = 0
-        corners = cv2.goodFeaturesToTrack(small, 120, 0.005, 10, mask=background)
+        corners = cv2.goodFeaturesToTrack(small, 120, 0.001, 10, mask=background)
         if corners is None or len(corners) < _LEAST_POINTS:
             return None
         origins, followed, _ = cv2.calcOpticalFlowPyrLK(

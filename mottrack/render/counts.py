@@ -5,11 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from mottrack.render.canvas import BLACK, INK, WHITE, Canvas
+from mottrack.render.palette import Colour
 
 _LINE, _ZONE = (255, 236, 110), (110, 226, 255)
+Tag = tuple[float, float, Colour]  # where a shape's caption goes, and in which colour
 
 
-def draw_line(canvas: Canvas, ends: np.ndarray, caption: str) -> None:
+def draw_line(canvas: Canvas, ends: np.ndarray) -> Tag:
     """ends: (2, 2). An arrow shows which way is forward."""
     shares = np.linspace(0, 1, 201)[:, None]
     along = ends[0] + shares * (ends[1] - ends[0])
@@ -23,17 +25,22 @@ def draw_line(canvas: Canvas, ends: np.ndarray, caption: str) -> None:
     canvas.segments(strokes, BLACK, 5, 0.4)
     canvas.segments(strokes, _LINE, 2.6)
     x, y = in_view[in_view[:, 1].argmin()] if len(in_view) else middle
-    canvas.label(caption, x + 4 * canvas.unit, y - 4 * canvas.unit, INK, _LINE, size=15, opacity=0.85)
+    return x, y, _LINE
 
 
-def draw_zone(canvas: Canvas, corners: np.ndarray, caption: str) -> None:
+def draw_zone(canvas: Canvas, corners: np.ndarray) -> Tag:
     """corners: (n, 2)."""
     outline = np.vstack([corners, corners[:1]])
     canvas.fill(corners, _ZONE, 0.16)
     canvas.path(outline, BLACK, 4, 0.4)
     canvas.path(outline, _ZONE, 2)
     x, y = corners[corners[:, 1].argmin()]
-    canvas.label(caption, x, y - 3 * canvas.unit, INK, _ZONE, size=15, opacity=0.85)
+    return x, y, _ZONE
+
+
+def draw_caption(canvas: Canvas, tag: Tag, text: str) -> None:
+    x, y, colour = tag
+    canvas.label(text, x + 3 * canvas.unit, y - 3 * canvas.unit, INK, colour, size=15, opacity=0.85)
 
 
 def draw_grid(canvas: Canvas) -> None:

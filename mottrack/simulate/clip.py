@@ -65,7 +65,7 @@ def street_clip(seconds: float = 8.0, seed: int = 0) -> Clip:
 
 
 def _detect(boxes: np.ndarray, classes: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """An object that is covered scores less, and is missed once it is mostly hidden. Later objects cover earlier ones."""
+    """A covered object scores less, and is missed once it is mostly hidden. Later objects cover earlier ones."""
     centres, sizes = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
     shared = np.minimum(boxes[:, None, 2:], boxes[None, :, 2:]) - np.maximum(boxes[:, None, :2], boxes[None, :, :2])
     covered = np.triu(np.nan_to_num(shared.clip(0).prod(axis=2) / sizes.prod(axis=1)[:, None]), 1).max(axis=1)
