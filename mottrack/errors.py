@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 
 
@@ -34,3 +36,20 @@ def without_secrets(text: str) -> str:
     text = re.sub(r"(\b[a-z]{3,6}:/+)\S*@", r"\1***@", text, flags=re.IGNORECASE)
     text = re.sub(r"(\b[a-z]{3,6}:/[^\s?]*\?)\S*[^\s:,;'\"]", r"\1***", text, flags=re.IGNORECASE)
     return re.sub(r"((?:password|passwd|pwd|pass|token)=)\S*[^\s:,;'\"]", r"\1***", text, flags=re.IGNORECASE)
+
+
+def describe(error: BaseException) -> str:
+    """An error as one printable line, without secrets."""
+    text = str(error)
+    if isinstance(error, OSError) and error.strerror:
+        text = f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return "".join(letter if letter.isprintable() else " " for letter in without_secrets(text))
+
+
+@contextmanager
+def needs_extra(extra: str, feature: str) -> Iterator[None]:
+    """Around the import of an optional dependency."""
+    try:
+        yield
+    except ImportError:
+        raise SettingsError(f"{feature} needs the extra `{extra}`: in the checkout, pip install '.[{extra}]'") from None

@@ -13,7 +13,7 @@ import reprlib
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -37,15 +37,19 @@ def setting(
     repeat: bool = False,
     positional: bool = False,
     alias: str | None = None,
+    writes: bool = False,
 ) -> Any:
     """Declare one value.
 
     valid: the closed range of a number. tune: the range that `mottrack tune` searches.
     parse: turns typed text, a YAML value or its own result into the field's type, or raises ValueError.
     repeat: the field is a tuple, and its flag is given once for each item; `parse` then sees one item.
+    writes: the value is the path of an output.
     """
     details = {"doc": doc, "valid": valid, "tune": tune, "parse": parse, "repeat": repeat}
-    return dataclasses.field(default=default, metadata=details | {"positional": positional, "alias": alias})
+    return dataclasses.field(
+        default=default, metadata=details | {"positional": positional, "alias": alias, "writes": writes}
+    )
 
 
 def section(group: type) -> Any:
@@ -64,8 +68,8 @@ def declared(group: type) -> Iterator[tuple[type, dataclasses.Field[Any], Any]]:
     for field, hint in _typed_fields(group):
         if field.metadata:
             yield group, field, hint
-        else:
-            yield from declared(hint)
+        elif dataclasses.is_dataclass(hint):
+            yield from declared(cast(type, hint))
 
 
 def flatten(settings: Any) -> dict[str, Any]:
@@ -73,7 +77,8 @@ def flatten(settings: Any) -> dict[str, Any]:
     values = {}
     for field in dataclasses.fields(settings):
         value = getattr(settings, field.name)
-        values.update({field.name: value} if field.metadata else flatten(value))
+        if field.metadata or dataclasses.is_dataclass(value):
+            values.update({field.name: value} if field.metadata else flatten(value))
     return values
 
 
@@ -92,7 +97,11 @@ def build(group: type[Group], values: Mapping[str, Any]) -> Group:
 
 def _assemble(group: Any, values: Mapping[str, Any]) -> Any:
     fields = _typed_fields(group)
-    sections = {field.name: _assemble(hint, values) for field, hint in fields if not field.metadata}
+    sections = {
+        field.name: _assemble(hint, values)
+        for field, hint in fields
+        if dataclasses.is_dataclass(hint) and not field.metadata
+    }
     return group(**{field.name: values[field.name] for field, _ in fields if field.name in values} | sections)
 
 

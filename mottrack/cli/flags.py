@@ -11,17 +11,20 @@ from typing import Annotated, Any
 import cyclopts
 
 from mottrack.errors import InputError, SettingsError
-from mottrack.jobs import Command
-from mottrack.settings import REQUIRED, build, declared
+from mottrack.jobs import COMMANDS, Command
+from mottrack.jobs.batch import BATCH_COMMANDS
+from mottrack.settings import REQUIRED, build, declared, flatten
 
 _CONFIG_HELP = "A YAML file with any of these settings, such as `min_hits: 3`. Flags override it."
 
 
 def parse_job(name: str, command: Command, tokens: Sequence[str]) -> Any:
     """The job that the flags describe, or None if they only asked for help."""
-    flags = _flags_class(command.job)
-    summary = inspect.getdoc(command.job)
-    app = cyclopts.App(name=f"mottrack {name}", help=summary, default_command=flags, version_flags=[])
+    jobs = [command.job]
+    if name == "batch" and tokens and tokens[0] in BATCH_COMMANDS:
+        jobs.append(COMMANDS[tokens[0]].job)
+    flags = _flags_class(jobs)
+    app = cyclopts.App(name=f"mottrack {name}", help=inspect.getdoc(jobs[0]), default_command=flags, version_flags=[])
     try:
         chosen, bound, _ = app.parse_args(tokens, exit_on_error=False, print_error=False)
     except cyclopts.CycloptsError as error:
@@ -30,23 +33,23 @@ def parse_job(name: str, command: Command, tokens: Sequence[str]) -> Any:
         chosen(*bound.args, **bound.kwargs)
         return None
     given = dict(bound.arguments)
-    config = given.pop("config", None)
-    if config is None:
-        return build(command.job, given)
+    config, stored = given.pop("config", None), {}
+    if config is not None:
+        from mottrack.formats.text import read_yaml
 
-    from mottrack.formats.text import read_yaml
-
-    stored = {name: value for name, value in read_yaml(config).items() if name not in given}
+        stored = {key: value for key, value in read_yaml(config).items() if key not in given}
+    values, own = stored | given, {field.name: field for _, field, _ in declared(jobs[0])}
+    shared = tuple((key, values.pop(key)) for key in sorted(values) if key not in own and len(jobs) > 1)
     try:
-        job: Any = build(command.job, stored | given)
+        job: Any = build(jobs[0], values)
     except SettingsError as error:
-        if any(str(error).startswith((f"{name} is ", f"unknown setting {name!r}")) for name in stored):
+        if any(str(error).startswith((f"{key} is ", f"unknown setting {key!r}")) for key in stored):
             raise InputError(config, None, str(error)) from None
         raise
-    for value in vars(job).values():
-        if isinstance(value, Path) and value.exists() and value.samefile(config):
-            raise InputError(config, None, "is the settings file, and cannot be an input or output as well")
-    return job
+    for key, path in flatten(job).items() if config else ():
+        if own[key].metadata["writes"] and path is not None and path.exists() and path.samefile(config):
+            raise InputError(config, None, "is an input, and would be overwritten; choose another name for the output")
+    return dataclasses.replace(job, shared=shared) if shared else job
 
 
 def _as_typed(hint: Any, tokens: Sequence[cyclopts.Token]) -> Any:
@@ -54,15 +57,15 @@ def _as_typed(hint: Any, tokens: Sequence[cyclopts.Token]) -> Any:
     return [token.value for token in tokens] if hint == list[str] else tokens[-1].value
 
 
-def _flags_class(job: type) -> type:
-    """A flat dataclass with one field for each flag."""
+def _flags_class(jobs: list[type]) -> type:
+    """A flat dataclass with one field for each flag. Of two settings with one name, the first is shown."""
     groups: dict[type, cyclopts.Group] = {}
     fields: list[tuple[str, Any, Any]] = []
-    for owner, field, hint in declared(job):
-        if field.name == "min_score" and any(name == field.name for name, *_ in fields):
-            continue  # a reader and a tracker both take it, and mean the same
+    for job, (owner, field, hint) in ((job, entry) for job in jobs for entry in declared(job)):
+        if any(name == field.name for name, *_ in fields) or (field.metadata["positional"] and job is not jobs[0]):
+            continue
         details = field.metadata
-        title = "Inputs and outputs" if owner is job else inspect.getdoc(owner) or ""
+        title = "Inputs and outputs" if owner is jobs[0] else inspect.getdoc(owner) or ""
         group = groups.setdefault(owner, cyclopts.Group(title.splitlines()[0], sort_key=len(groups)))
         shown = list[str] if details["repeat"] else str if details["parse"] else hint
         is_switch = hint in (bool, bool | None)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from types import FrameType
 from typing import TypeVar
 
-from mottrack.errors import MottrackError, SettingsError, without_secrets
+from mottrack.errors import MottrackError, SettingsError, describe
 from mottrack.jobs import COMMANDS
 
 Item = TypeVar("Item")
@@ -25,10 +25,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python fails again when it flushes at exit
         return 141
-    except MottrackError as error:
-        return _fail(str(error), 2)
-    except OSError as error:
-        return _fail(f"{error.filename}: {error.strerror}" if error.filename else error.strerror or str(error), 2)
+    except (MottrackError, OSError) as error:
+        return _fail(describe(error), 2)
     finally:
         signal.signal(signal.SIGTERM, previous)
 
@@ -75,8 +73,7 @@ def _progress_bar(items: Iterable[Item], total: int | None, label: str) -> Itera
 
 
 def _fail(message: str, status: int) -> int:
-    printable = "".join(letter if letter.isprintable() else " " for letter in without_secrets(message))
-    print(f"mottrack: {printable}", file=sys.stderr)
+    print(f"mottrack: {message}", file=sys.stderr)
     return status
 
 

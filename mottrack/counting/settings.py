@@ -81,10 +81,14 @@ class CountSettings:
         valid=(0, 100),
     )
     interval_s: float = setting(60.0, "The length of an interval in --totals.", valid=(0.001, 1e9))
-    json: Path | None = setting(None, "Write the counts to this JSON file.")
-    events: Path | None = setting(None, "Write every crossing, entry and exit to this CSV file, with its time.")
-    totals: Path | None = setting(None, "Write the counts for each interval to this CSV file.")
-    snapshot: Path | None = setting(None, "Write the video's first frame with a pixel grid, the lines and the zones.")
+    json: Path | None = setting(None, "Write the counts to this JSON file.", writes=True)
+    events: Path | None = setting(
+        None, "Write every crossing, entry and exit to this CSV file, with its time.", writes=True
+    )
+    totals: Path | None = setting(None, "Write the counts for each interval to this CSV file.", writes=True)
+    snapshot: Path | None = setting(
+        None, "Write the video's first frame with a pixel grid, the lines and the zones.", writes=True
+    )
 
     def __post_init__(self) -> None:
         check_settings(self)

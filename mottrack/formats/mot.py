@@ -79,10 +79,14 @@ class SequenceInfo:
     image_size: tuple[int, int] | None
 
 
+def sequence_info_path(path: Path) -> Path:
+    """Where the seqinfo.ini for `path` would be: in it, beside it, or one folder up from det/ or gt/."""
+    folder = path.resolve() if (path / "seqinfo.ini").is_file() else path.resolve().parent
+    return (folder.parent if folder.name.lower() in ("det", "gt") else folder) / "seqinfo.ini"
+
+
 def find_sequence_info(path: Path) -> SequenceInfo | None:
-    """The seqinfo.ini of the sequence that holds `path`: beside it, or one folder up from det/ or gt/."""
-    folder = path.resolve().parent
-    file = (folder.parent if folder.name.lower() in ("det", "gt") else folder) / "seqinfo.ini"
+    file = sequence_info_path(path)
     if not file.is_file():
         return None
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=(";", "#"))

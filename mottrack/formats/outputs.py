@@ -53,7 +53,9 @@ class Outputs:
         try:
             if not _is_stream(path):
                 destination.parent.mkdir(parents=True, exist_ok=True)
-            folder = tempfile.mkdtemp(".partial", ".mottrack-", None if _is_stream(path) else destination.parent)
+            folder = tempfile.mkdtemp(
+                ".partial", f".{path.name[:100]}.", None if _is_stream(path) else destination.parent
+            )
         except OSError as error:
             cause = os.strerror(errno.ENOTDIR) if isinstance(error, FileExistsError) else str(error.strerror)
             raise InputError(path, None, f"cannot be written: {cause.lower()}") from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import zipfile
 from pathlib import Path
@@ -51,6 +52,15 @@ def read_yaml(path: Path) -> dict[str, Any]:
             raise InputError(path, None, f"gives {name} twice")
         values[name] = value
     return values
+
+
+def format_yaml(values: dict[str, Any]) -> str:
+    from ruamel.yaml import YAML
+
+    text, writer = io.StringIO(), YAML(typ="safe", pure=True)
+    writer.default_flow_style = False
+    writer.dump(values, text)
+    return text.getvalue()
 
 
 def parse_json(path: Path, text: str, first_line: int = 1) -> Any:

@@ -132,7 +132,7 @@ def _open_images(folder: Path, fps: float | None) -> Video:
     files = list_files(folder / "img1" if (folder / "img1").is_dir() else folder, IMAGE_SUFFIXES)
     if not files:
         raise InputError(folder, None, f"has no images ({', '.join(IMAGE_SUFFIXES)})")
-    if fps is None and (info := find_sequence_info(files[0].parent) or find_sequence_info(files[0])):
+    if fps is None and (info := find_sequence_info(files[0].parent)):
         fps = info.fps
     if fps is None:
         raise InputError(folder, None, "images have no frame rate; give it with --fps")

@@ -21,8 +21,10 @@ class CountJob:
         None, "Frames a second. Unset: from the tracks' times, or the video.", valid=FRAME_RATES
     )
     video: Path | None = setting(None, "The video, for its timing and size, --overlay and --snapshot.")
-    overlay: Path | None = setting(None, "The video with the tracks and the running totals drawn on it.")
-    output: Path | None = setting(None, "The tracks again as CSV, with ground positions and speeds.", alias="-o")
+    overlay: Path | None = setting(None, "The video with the tracks and the running totals drawn on it.", writes=True)
+    output: Path | None = setting(
+        None, "The tracks again as CSV, with ground positions and speeds.", alias="-o", writes=True
+    )
     units: Literal["px", "m"] | None = setting(
         None, "What the lines and zones are in. Unset: metres if the tracks have positions."
     )

@@ -10,7 +10,7 @@ from mottrack.settings import check_settings, setting
 class StateFiles:
     """Carrying ids across files"""
 
-    save_state: Path | None = setting(None, "Write the tracker's state at the end, for --resume.")
+    save_state: Path | None = setting(None, "Write the tracker's state at the end, for --resume.", writes=True)
     resume: Path | None = setting(None, "Go on from a saved state, with its ids and its settings.")
 
     def __post_init__(self) -> None:

@@ -29,13 +29,18 @@ class TrackJob:
         None,
         "The tracks: .txt (MOTChallenge), .csv, .jsonl or .zip (CVAT). - is JSON Lines on standard output.",
         alias="-o",
+        writes=True,
     )
-    overlay: Path | None = setting(None, "The video with the tracks drawn on it: .mp4, .mov, .mkv or .gif.")
+    overlay: Path | None = setting(
+        None, "The video with the tracks drawn on it: .mp4, .mov, .mkv or .gif.", writes=True
+    )
     show: bool = setting(False, "Show the overlay in a window. Q or Esc closes it.")
     trail_s: float = setting(2.0, "The length of the trails in the overlay.", valid=(0, 600))
     online: bool = setting(False, "Use no later frame, as on a live source: no linking, filling or smoothing.")
     truth: Path | None = setting(None, "Score the tracks against this file, and mark their mistakes in the overlay.")
-    debug_log: Path | None = setting(None, "Write each frame's predictions, velocities and costs to this CSV file.")
+    debug_log: Path | None = setting(
+        None, "Write each frame's predictions, velocities and costs to this CSV file.", writes=True
+    )
     duration_s: float | None = setting(None, "Stop a live source after this long.", valid=POSITIVE)
     reconnect_s: float = setting(300.0, "How long to keep trying when a live source drops.", valid=NOT_NEGATIVE)
     tracking: BoxSettings = section(BoxSettings)

@@ -25,7 +25,7 @@ class BackgroundDetector:
 
     def __init__(self, fps: float) -> None:
         self.class_names: dict[int, str] = {}
-        self._rate = min(0.05, 1 / (_MEMORY_S * fps))
+        self._rate, self._frames = min(0.05, 1 / (_MEMORY_S * fps)), 0.0
         self._subtractor = cv2.createBackgroundSubtractorMOG2(varThreshold=25, detectShadows=True)
         self._subtractor.setShadowThreshold(0.65)  # at the usual 0.5, dark clothes on a pavement count as shadow
         self._camera, self._shift, self._looked_s = CameraMotion(), np.zeros((4, 2)), -math.inf
@@ -34,12 +34,15 @@ class BackgroundDetector:
         """Start from the median of a file's first seconds, so that objects in the first frame leave no ghosts."""
         count = int(np.searchsorted(times_s, _WARM_UP_S))
         samples = [_shrink(picture) for picture in itertools.islice(pictures, 0, count, 1 + count // 15)]
+        self._frames = math.inf
         self._subtractor.apply(np.sort(samples, axis=0)[len(samples) // 2])
 
     def detect(self, picture: Picture) -> np.ndarray:
         """(n, 5) x1, y1, x2, y2, score. Small blobs score less, since leaves and noise make many."""
         small = _shrink(picture)
-        moving = (self._subtractor.apply(small, learningRate=self._rate) == 255).astype(np.uint8)
+        self._frames += 1
+        rate = max(self._rate, 0.5 / self._frames)  # without a warm-up, learn fast until the first ghosts are gone
+        moving = (self._subtractor.apply(small, learningRate=rate) == 255).astype(np.uint8)
         self._refuse_camera_motion(picture)
         if moving.mean() > 0.6:  # the first frame, or the lights were switched
             self._subtractor.apply(small, learningRate=1)

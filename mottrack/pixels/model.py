@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from mottrack.errors import SettingsError
+from mottrack.errors import SettingsError, needs_extra
 from mottrack.picture import Picture
 
 
@@ -14,13 +14,9 @@ class ModelDetector:
     """Only safetensors weights and transformers' own architectures are loaded, so a model never runs code."""
 
     def __init__(self, name: str, least_score: float, device: str | None) -> None:
-        try:
+        with needs_extra("detect", "--detector"):
             import torch
             import transformers
-        except ImportError:
-            raise SettingsError(
-                "--detector needs the extra `detect`: pip install '.[detect]' in the checkout"
-            ) from None
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         self.device = device or ("cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu")

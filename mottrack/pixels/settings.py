@@ -20,7 +20,9 @@ class PixelSettings:
     detector_score: float = setting(0.3, "The least score that the model reports.", valid=(0, 1))
     device: str | None = setting(None, "Where the model runs, such as cpu or cuda:1. Unset: a GPU if there is one.")
     detect_every: int = setting(1, "Detect on every nth frame, and predict in between.", valid=(1, 10_000))
-    save_detections: Path | None = setting(None, "Write the detector's boxes to this CSV file, for --detections.")
+    save_detections: Path | None = setting(
+        None, "Write the detector's boxes to this CSV file, for --detections.", writes=True
+    )
     camera_motion: Path | None = setting(
         None,
         "`estimate` takes the camera's motion from the video. Or a file with a row k a11 a12 tx a21 a22 ty a frame.",
