@@ -152,6 +152,16 @@ def moved(pose: np.ndarray, box: Box3D) -> Box3D:
     return x + pose[0, 3], y + pose[1, 3], z + pose[2, 3], math.atan2(left, ahead), box[LENGTH], box[WIDTH], box[HEIGHT]
 
 
+@kernel
+def move_boxes(poses: np.ndarray, frames: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """(n, 7) boxes, each moved by the pose of its frame."""
+    result = np.empty((len(boxes), 7))
+    for row in range(len(boxes)):
+        for column, value in enumerate(moved(poses[frames[row]], box_at(boxes, row, 0))):
+            result[row, column] = value
+    return result
+
+
 def corners_of(boxes: np.ndarray) -> np.ndarray:
     """(n, 8, 3) from (n, 7)."""
     along, across, up = np.moveaxis(boxes[:, None, LENGTH:] * _CORNERS, 2, 0)

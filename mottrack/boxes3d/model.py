@@ -20,7 +20,7 @@ STATE = float_record(axes=(7, 5), model=1, facing=1, strength=1)
 POSITION_COLUMNS = (0, 5)
 
 LIKELIHOOD, IOU, GIOU, DISTANCE = range(4)
-_USUAL_GATES = (5.0, 0.01, -0.2, 2.0)
+_USUAL_GATES = (4.0, 0.01, -0.2, 2.0)
 PERSON, CYCLE, VEHICLE, KINDS = range(4)
 KIND_LENGTHS_M = (1.3, 2.5)  # a class with an unknown name is taken for the kind that its box's length suggests
 _KIND_NAMES = ("ped|person|people|human", "cycl|bike|rider", "car$|van$|truck|bus$|trailer|tram|vehicle")
@@ -47,6 +47,7 @@ class Model(NamedTuple):
     # Matching
     affinity: float = LIKELIHOOD
     gate: float = _USUAL_GATES[LIKELIHOOD]  # in standard deviations, IoU, GIoU or metres
+    sideways: float = 1  # the share of a vague position's variance that lies across the heading
     # Score and output
     keeps_score: float = 0  # 1: a track's score is that of its last detection
     youth_doubt: float = 0  # of a track with one hit; it falls with the root of the hits
@@ -74,10 +75,10 @@ _VEHICLE = Model(
     climb=0.3,
     turn=0.2,
     resize=0.05,
-    weak_variance=3,
+    weak_variance=1,
     ego_speed=8,
     ego_acceleration=1.2,
-    youth_doubt=3,
+    youth_doubt=2.5,
     gap_doubt=4,
     drift_doubt=5,
     coast_odds=-1.5,
@@ -85,9 +86,9 @@ _VEHICLE = Model(
 DEFAULT = (
     _VEHICLE._replace(centre_noise=0.06, first_speed=1.5, acceleration=0.4, wander=0.15, yaw_noise=0.3, turn=0.6),
     _VEHICLE._replace(centre_noise=0.08, first_speed=4, acceleration=0.7, wander=0.2, yaw_noise=0.1, turn=0.4),
-    _VEHICLE,
+    _VEHICLE._replace(sideways=0.2),
 )
-DEFAULT_RULES = Rules(confirm_evidence=2.5, tentative_age_s=0.25, max_age_s=1.2, young_share=0.3)
+DEFAULT_RULES = Rules(confirm_evidence=2.5, tentative_age_s=0.25, max_age_s=1.0, young_share=0.3)
 
 
 def resolve(settings: Box3DSettings, class_names: Mapping[int, str]) -> tuple[np.ndarray, np.ndarray, Rules]:

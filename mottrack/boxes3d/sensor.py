@@ -22,16 +22,17 @@ from mottrack.boxes3d.detections import (
 from mottrack.boxes3d.model import DISTANCE, IOU, LIKELIHOOD
 from mottrack.boxes3d.motion import correct_box, estimate, noise_variances, start_box
 from mottrack.compiled import Stage, kernel
-from mottrack.core.axis_filter import VARIANCE
+from mottrack.core.axis_filter import RATE, VARIANCE
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.ordering import sort_rows
 from mottrack.core.pairs import Pairs, add_pair
 from mottrack.core.records import Record
 from mottrack.core.table import Table, begin_track, vote
 from mottrack.errors import LimitError
-from mottrack.geometry3d import HEIGHT, LENGTH, WIDTH, Box3D, X, Y, Z, box_at, giou_3d, iou_3d
+from mottrack.geometry3d import HEIGHT, LENGTH, WIDTH, YAW, Box3D, X, Y, Z, box_at, giou_3d, iou_3d
 from mottrack.limits import MAX_BOXES_PER_FRAME, MAX_PAIRS_PER_FRAME
 
+_MATCH_GAIN, _LANE_VARIANCE = 6.5, 0.25
 _STRENGTH_MEMORY_S = 0.15
 _EVIDENCE_PER_S = 10.0  # the least that steady hits earn, however weak: a faint track is confirmed late, not lost
 
@@ -63,13 +64,18 @@ class Box3DSensor:
 
 @kernel
 def _likelihood_gain(state: Record, model: Record, box: Box3D, strength: float) -> float:
-    """The log-likelihood of the centre, with heavy tails, against that of a stray box. A vague track gains less."""
+    """The log-likelihood of the box, with heavy tails, against that of a stray one. A vague track gains less."""
     expected, spread = estimate(state), state.axes[X, VARIANCE] + noise_variances(model, strength)[X]
-    distance = ((box[X] - expected[X]) ** 2 + (box[Y] - expected[Y]) ** 2) / spread
-    rise = abs(box[Z] - expected[Z]) - 3 * math.sqrt(state.axes[Z, VARIANCE])
-    if distance > model.gate**2 or rise > (box[HEIGHT] + expected[HEIGHT]) / 2:
+    dx, dy, dz = box[X] - expected[X], box[Y] - expected[Y], box[Z] - expected[Z]
+    distance = (dx * dx + dy * dy) / spread
+    too_high = abs(dz) - 3 * math.sqrt(state.axes[Z, VARIANCE]) > (box[HEIGHT] + expected[HEIGHT]) / 2
+    if distance > model.gate**2 or too_high:
         return 0.0
-    return 6.5 - 3 * math.log1p(distance / 4) - math.log(spread)
+    # At a low frame rate the next parked car is as near as the right one. Heading and shape tell them apart.
+    narrow = min(spread, max(spread * model.sideways, _LANE_VARIANCE))
+    distance += (math.cos(expected[YAW]) * dy - math.sin(expected[YAW]) * dx) ** 2 * (1 / narrow - 1 / spread)
+    unlike = ((box[LENGTH] - expected[LENGTH]) ** 2 + dz * dz + 9 * (box[HEIGHT] - expected[HEIGHT]) ** 2) / 0.3**2
+    return _MATCH_GAIN - 3 * math.log1p(distance / 4) - 0.5 * math.log(spread * narrow * (1 + unlike))
 
 
 @kernel
@@ -166,6 +172,11 @@ def _spawn(
         if not found[column, TAKEN]:
             free[free_count] = column
             free_count += 1
+    # Without poses the sensor's own speed is in every velocity, so the other tracks' mean is the best first guess.
+    vx, vy, voters = 0.0, 0.0, 0.5
+    for row in range(0 if memories[0].posed else track_count):
+        if tracks[row].weight and models[int(states[row].model)].ego_speed:
+            vx, vy, voters = vx + states[row].axes[X, RATE], vy + states[row].axes[Y, RATE], voters + 1
     sort_rows(found, free, 0, free_count)
     for column in free[:free_count]:
         track, state, strength = tracks[track_count], states[track_count], found[column, STRENGTH]
@@ -174,5 +185,7 @@ def _spawn(
         state.model = found[column, MODEL]
         box, model = box_at(found, column, BOX), models[int(state.model)]
         start_box(state, model, box, strength, found[column, VX], found[column, VY], memories[0].posed)
+        if not (found[column, VX] or found[column, VY]):
+            state.axes[X, RATE], state.axes[Y, RATE] = vx / voters, vy / voters
         track_count += 1
     return track_count

@@ -28,7 +28,7 @@ from mottrack.settings import FRAME_RATES, build, flatten, in_range
 
 _EXPECTED = "expected (n, 7), (n, 8), (n, 9) or (n, 11): x, y, z, yaw, l, w, h[, score[, class[, vx, vy]]]"
 _NO_POSE = np.eye(4)
-_OVERCONFIDENCE = 2.0  # of a detector's log-odds; a track's score tempers them by this factor
+_OVERCONFIDENCE = 4.0  # of a detector's log-odds; a track's score tempers them by this factor
 
 
 class Box3DTracker:

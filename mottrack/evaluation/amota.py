@@ -16,7 +16,16 @@ from mottrack.evaluation.scores import Scores
 from mottrack.evaluation.settings import AmotaSettings
 from mottrack.evaluation.tally import Figures
 from mottrack.formats.kitti import DONT_CARE, find_sequences, read_kitti
-from mottrack.formats.nuscenes import BICYCLE_RACK, RANGES_M, Document, decode, order_samples, read_scenes, rows_of
+from mottrack.formats.nuscenes import (
+    BICYCLE_RACK,
+    RANGES_M,
+    Document,
+    decode,
+    is_around_origin,
+    order_samples,
+    read_scenes,
+    rows_of,
+)
 from mottrack.formats.rows3d import Rows3D
 from mottrack.formats.sequences import listed
 from mottrack.results import TrackLog
@@ -25,7 +34,6 @@ from mottrack.settings import build
 Source = str | PathLike[str] | TrackLog | Mapping[str, TrackLog]
 _KITTI_COLUMNS = ("sAMOTA", "AMOTA", "AMOTP", "MOTA", "MOTP", "IDS", "FRAG", "FP", "FN", "MT", "ML")
 _NUSCENES_COLUMNS = ("AMOTA", "AMOTP", "MOTAR", "MOTA", "MOTP", "Recall", "IDS", "FRAG", "FP", "FN", "MT", "ML")
-_AROUND_THE_VEHICLE_M = 100
 
 
 def evaluate_amota(truth: Source, tracks: Source, **settings: Any) -> Scores:
@@ -61,6 +69,12 @@ def score_3d(truth: Source, tracks: Source, settings: AmotaSettings) -> Scores:
     names, notes = _choose_classes(labels, found, CLASSES, settings)
     if extra := [name for name in results if name not in truths]:
         notes.append(f"Not scored, for want of truth: {listed(extra)}.")
+    heights = np.concatenate([rows.image_boxes[:, 3] - rows.image_boxes[:, 1] for rows in found])
+    if len(heights) and (heights == 0).all():
+        raise MottrackError(
+            "the tracks' image boxes have no height, so the protocol would excuse every false box; "
+            "write real ones, as `mottrack track3d --calib` does"
+        )
     gate = f"{settings.overlap.upper()} IoU {settings.iou:g}"
     mode = "as published" if settings.as_published else "stateless"
     protocol = {
@@ -109,7 +123,7 @@ def _score_json(truth_path: Path, tracks_path: Path, settings: AmotaSettings) ->
         ["Scored by the nuScenes protocol, within 2 m. AMOTP and MOTP are in metres; lower is better."],
         samples.ego,
     )
-    if np.isnan(ego).all() and len(truth) and np.median(np.hypot(*truth.boxes[:, :2].T)) < _AROUND_THE_VEHICLE_M:
+    if np.isnan(ego).all() and is_around_origin(truth):
         notes.append("The truth gives no ego_translation, so ranges are measured from the origin.")
         ego = np.zeros_like(ego)
     elif unknown := int(np.isnan(ego[:, 0]).sum()):

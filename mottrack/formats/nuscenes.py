@@ -154,6 +154,11 @@ def _number_ids(rows: Rows3D, boxes: list[Box], samples: Samples) -> np.ndarray:
     return np.array(ids, np.int64)
 
 
+def is_around_origin(rows: Rows3D) -> bool:
+    """Whether boxes are measured from the vehicle. The data set's own lie hundreds of metres into a map."""
+    return len(rows) > 0 and bool(np.median(np.hypot(*rows.boxes[:, :2].T)) < 100)
+
+
 def read_scenes(path: Path, tokens: Collection[str], with_truth: bool) -> Document:
     """A JSON file with "scenes", or the data set's folder of tables, cut down to the scenes that hold `tokens`."""
     if path.is_dir():

@@ -25,7 +25,7 @@ class Picture3DSettings:
 
 @dataclass(frozen=True, kw_only=True)
 class Track3DJob:
-    """Track 3D boxes from KITTI, AB3DMOT or nuScenes detections. A frame's result uses no later frame.
+    """Track 3D boxes from KITTI, AB3DMOT or nuScenes detections. It is causal, unless --smooth is given.
 
     mottrack track3d --detections detections --calib calib --oxts oxts -o results
     """
@@ -48,6 +48,7 @@ class Track3DJob:
         "The camera's image, to which predicted boxes are clipped. Unset: the video's, or 1242x375.",
         parse=parse_size,
     )
+    smooth: bool = setting(False, "Look ahead: link broken tracks, fill their gaps, smooth them, and fix their size.")
     tracker: Box3DSettings = section(Box3DSettings)
     pictures: Picture3DSettings = section(Picture3DSettings)
 

@@ -18,8 +18,9 @@ from mottrack.simulate.boxes3d import PROJECTION, Street, simulate_street
 def run(folder: Path, progress: Progress) -> Report:
     files, replay, tracks = write_street(folder, simulate_street()), folder / "drive.mp4", folder / "drive-tracks.txt"
     truth = files.pop("truth")
-    track3d.run(build(Track3DJob, files | {"output": tracks, "replay": replay}), progress)
-    return Report([f"3D boxes: {evaluate_amota(truth, tracks).summary()}. Watch {replay}."])
+    report = track3d.run(build(Track3DJob, files | {"output": tracks, "replay": replay}), progress)
+    report.notes.append(evaluate_amota(truth, tracks).summary())
+    return report
 
 
 def write_street(folder: Path, street: Street) -> dict[str, Path]:

@@ -13,11 +13,12 @@ import numpy as np
 from mottrack.errors import InputError, SettingsError
 from mottrack.formats.kitti import DONT_CARE, find_sequences, read_kitti
 from mottrack.formats.kitti_rig import Rig, read_oxts, read_poses, read_rig
-from mottrack.formats.nuscenes import RANGES_M, Document, decode, order_samples, read_scenes, rows_of
+from mottrack.formats.nuscenes import RANGES_M, Document, decode, is_around_origin, order_samples, read_scenes, rows_of
 from mottrack.formats.rows3d import Rows3D
 from mottrack.formats.sequences import listed
 from mottrack.jobs.track3d import Track3DJob
 from mottrack.pipeline.report import plural
+from mottrack.results import TrackLog
 
 Value = TypeVar("Value")
 
@@ -38,6 +39,10 @@ class Drive:
     def time_s(self, frame: int) -> float:
         return frame / self.fps if self.times_s is None else float(self.times_s[frame])
 
+    def source_rows(self, log: TrackLog) -> np.ndarray:
+        """The detection behind each observed row of the log."""
+        return (np.searchsorted(self.detections.frames, log.frames) + log.detection_index)[log.observed]
+
 
 @dataclass(frozen=True)
 class Drives:
@@ -54,7 +59,8 @@ def read_drives(job: Track3DJob) -> Drives:
     found = _read_nuscenes(job) if is_json else _read_kitti(job)
     present = sorted({name for drive in found.drives for name in set(drive.detections.names.tolist())} - {DONT_CARE})
     wanted = [name for names in job.classes for name in names]
-    if present and (absent := [name for name in wanted if name.lower() not in map(str.lower, present)]):
+    named = wanted + [name for name, _, _ in job.tracker.affinity if name]
+    if present and (absent := [name for name in named if name.lower() not in map(str.lower, present)]):
         raise SettingsError(f"no detection has the class {absent[0]}; the classes are {listed(present, 10)}")
     if is_json and not wanted:
         wanted = [name for name in present if name in RANGES_M]
@@ -112,6 +118,7 @@ def _read_nuscenes(job: Track3DJob) -> Drives:
     scenes = read_scenes(job.samples, document.results.keys(), with_truth=False) if job.samples else document
     samples, drives = order_samples(job.samples or job.detections, scenes), []
     rows = rows_of(job.detections, document.results, samples, with_ids=False)
+    is_global = not is_around_origin(rows)
     for name, span in _chosen({name: span for name, span in samples.scenes.items() if span}, job).items():
         own = rows.take(np.arange(*np.searchsorted(rows.frames, (span.start, span.stop))))
         times_s = (samples.times_us[span] - samples.times_us[span.start]) / 1e6
@@ -121,6 +128,7 @@ def _read_nuscenes(job: Track3DJob) -> Drives:
             frame_count=len(span),
             fps=1 / times_s[1] if len(span) > 1 else job.fps,
             times_s=times_s,
+            poses=np.tile(np.eye(4), (len(span), 1, 1)) if is_global else None,
             tokens=samples.tokens[span.start : span.stop],
         )
         drives.append(drive)

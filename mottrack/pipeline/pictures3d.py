@@ -19,23 +19,13 @@ from mottrack.render.wireframes import draw_wireframes
 from mottrack.results import TrackLog
 
 
-def draw_pictures(
-    drive: Drive,
-    log: TrackLog,
-    least_score: float,
-    replay: Path | None,
-    overlay: tuple[Video, Path] | None,
-    progress: Progress,
-) -> None:
+def confident(log: TrackLog, least_score: float) -> TrackLog:
+    """The tracks whose mean score is at least this."""
     means = np.bincount(log.ids, log.scores) / np.maximum(np.bincount(log.ids), 1)
-    log = log.take(means[log.ids] >= least_score)
-    if overlay:
-        _draw_overlay(drive, log, *overlay, progress)
-    if replay:
-        _draw_replay(drive, log, replay, progress)
+    return log.take(means[log.ids] >= least_score)
 
 
-def _draw_replay(drive: Drive, log: TrackLog, path: Path, progress: Progress) -> None:
+def draw_replay(drive: Drive, log: TrackLog, path: Path, progress: Progress) -> None:
     places = boxes_of(log)[:, :2]
     origin = np.median(places, axis=0) if drive.tokens and len(log) else (0, 0)  # nuScenes' own is far from the scene
     area, view = area_around(places, (origin[0], origin[1])), None
@@ -53,7 +43,7 @@ def _draw_replay(drive: Drive, log: TrackLog, path: Path, progress: Progress) ->
             writer.write(picture)
 
 
-def _draw_overlay(drive: Drive, log: TrackLog, video: Video, path: Path, progress: Progress) -> None:
+def draw_overlay(drive: Drive, log: TrackLog, video: Video, path: Path, progress: Progress) -> None:
     assert drive.rig is not None
     if (last := drive.detections.frames.max(initial=-1)) >= len(video):
         raise InputError(video.path, None, f"has frames 0 to {len(video) - 1}, but the detections reach frame {last}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import json
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,12 +20,12 @@ _PLOT_SUFFIXES = (".png", ".svg", ".pdf", ".jpg", ".jpeg")
 
 
 def name_trackers(paths: Sequence[Path]) -> dict[str, Path]:
-    """Each path under the part of it that sets it apart."""
+    """Each path under the shortest ending that sets it apart."""
     whole = [Path(os.path.normpath(path.absolute())) for path in paths]
     if not whole or len(set(whole)) < len(whole):
         raise SettingsError("--tracks names the same path twice" if whole else "--tracks is required")
-    shared = os.path.commonpath([path.parent for path in whole])
-    return {str(name.relative_to(shared)): path for name, path in zip(whole, paths, strict=True)}
+    endings = ([str(Path(*path.parts[-length:])) for path in whole] for length in itertools.count(1))
+    return dict(zip(next(names for names in endings if len(set(names)) == len(names)), paths, strict=True))
 
 
 def reserve(outputs: Outputs, wanted: Mapping[str, Path | None]) -> dict[str, Path]:
@@ -56,4 +57,5 @@ def report(results: Mapping[str, Scores], outputs: Iterable[Path | None]) -> Rep
         for name, scores in results.items()
         for note in scores.notes
     )
-    return Report([*notes, table]) if STANDARD_STREAM in outputs else Report(list(notes), table)
+    written = [path for path in outputs if path is not None]
+    return Report([*notes, table], "", written) if STANDARD_STREAM in written else Report(list(notes), table, written)

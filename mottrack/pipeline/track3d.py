@@ -46,11 +46,13 @@ def run(job: Track3DJob, progress: Progress) -> Report:
         logs = [track_drive(drive, job, size) for drive in progress(drives, len(drives), "Tracking")]
         _write(drafts, drives, logs, found.meta)
         if replay or overlay:
-            from mottrack.pipeline.pictures3d import draw_pictures
+            from mottrack.pipeline.pictures3d import confident, draw_overlay, draw_replay
 
-            draw_pictures(
-                drives[0], logs[0], shown.draw_above, replay, video and overlay and (video, overlay), progress
-            )
+            drawn = confident(logs[0], shown.draw_above)
+            if video is not None and overlay:
+                draw_overlay(drives[0], drawn, video, overlay, progress)
+            if replay:
+                draw_replay(drives[0], drawn, replay, progress)
     detections, tracks = sum(len(drive.detections) for drive in drives), sum(log.track_count for log in logs)
     notes = [
         f"{plural(tracks, 'track')} from {plural(detections, 'detection')} in {plural(len(drives), 'sequence')}, "
@@ -62,8 +64,7 @@ def run(job: Track3DJob, progress: Progress) -> Report:
         notes.append(
             f"Scores run from {scores.min():g} to {scores.max():g}, and --min-score is {job.tracker.min_score:g}."
         )
-    written = [str(path) for path in (job.output, shown.replay, shown.overlay) if path]
-    return Report([*notes, f"Wrote {', '.join(written)}."])
+    return Report(notes, outputs=[path for path in (job.output, shown.replay, shown.overlay) if path])
 
 
 def track_drive(drive: Drive, job: Track3DJob, image_size: tuple[int, int]) -> TrackLog:
@@ -81,17 +82,21 @@ def track_drive(drive: Drive, job: Track3DJob, image_size: tuple[int, int]) -> T
         frame = int(rows.frames[start]) if tracker.idle else frame
         stop = int(rows.frames.searchsorted(frame + 1))
         pose = None if drive.poses is None else drive.poses[frame]
-        history.add(frame, tracker.update(detections[start:stop], drive.time_s(frame), pose))
+        tracks = tracker.update(detections[start:stop], drive.time_s(frame), pose)
+        history.add(frame, tracker.tracks(tentative=True) if job.smooth else tracks)
         frame, start = frame + 1, stop
     log = log_of(*history.finish()).replace(class_names=tracker.class_names)
+    if job.smooth:
+        from mottrack.pipeline.smooth3d import smooth_drive
+
+        log = smooth_drive(log, drive, keep_ids=job.tracker.lifecycle.max_objects is not None)
     return log if drive.tokens else _with_image_boxes(log, drive, image_size)
 
 
 def _with_image_boxes(log: TrackLog, drive: Drive, image_size: tuple[int, int]) -> TrackLog:
     """A detection's own image box; else the projected one, without predictions out of view; else the track's last."""
-    boxes, given = np.zeros((len(log), 4)), drive.detections
-    source = np.searchsorted(given.frames, log.frames) + log.detection_index
-    boxes[log.observed] = given.image_boxes[source[log.observed]]
+    boxes = np.zeros((len(log), 4))
+    boxes[log.observed] = drive.detections.image_boxes[drive.source_rows(log)]
     if drive.rig is None:
         order = np.lexsort((log.frames, log.ids))
         boxes[order] = boxes[order[np.maximum.accumulate(np.arange(len(log)) * log.observed[order])]]

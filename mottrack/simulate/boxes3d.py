@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -60,7 +61,7 @@ def simulate_street(seed: int = 0, frames: int = 60) -> Street:
     return Street(_log(np.concatenate(truth)), _log(np.concatenate(detections)), poses)
 
 
-def _on_street(angle: np.ndarray | float, left: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+def _on_street(angle: Any, left: Any) -> tuple[Any, Any]:
     return (_BEND_RADIUS_M - left) * np.sin(angle), _BEND_RADIUS_M - (_BEND_RADIUS_M - left) * np.cos(angle)
 
 
