@@ -196,6 +196,8 @@ SAVED = {
     "empty rows": lambda text: text.replace("\n", "\n,,,,,,\n\n").encode(),
     "upper case and spaces": lambda text: (text[:28].upper() + text[28:]).replace(",", " , ").encode(),
     "quotes": lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines()).encode(),
+    "one label typed another way": lambda text: text.replace("Fußgänger", "FUSSGA\u0308NGER.", 1).encode(),
+    "a note with a line break": lambda text: text.replace("label", "label,note").replace("light", 'light,"a\nb"', 1).encode(),
     "trailing separators": lambda text: text.replace("\n", ",\n").encode(),
 }  # fmt: skip
 
@@ -230,6 +232,8 @@ def _two_videos():
     (lambda: lines("a.csv", lambda *row: "1;1.024;50,5;1.064;130", "frame;x1;y1;x2;y2"), {}, "a.csv:2:.*two decimal marks"),
     (lambda: dump("a.json", [{"frame": 1, "bbox": [1, 2, 30, 40]}]), {}, "bbox1.*--columns"),
     (lambda: dump("a.json", ["a", "b"]), {}, "not a list of boxes"),
+    (lambda: lines("a.csv", lambda *row: "1;1,024;50;1,064;130", "frame;x1;y1;x2;y2"), {}, "thousands separator"),
+    (lambda: lines("a.csv", lambda *row: '1,1,2,30,40,"5 in', "frame,x1,y1,x2,y2,label"), {}, "a.csv:2: has a quote"),
     (_objects, {}, "Python objects.*numpy.concatenate"),
     (_two_videos, SIZE, "cam_2, other; choose one with --clip"),
     (LAYOUTS["yolo"][0], SIZE | {"classes": "car"}, "--class-names"),

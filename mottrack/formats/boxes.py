@@ -68,7 +68,7 @@ def _read_layout(path: Path, role: Role, settings: ReadSettings, video: VideoFac
         if path.suffix.lower() in (".xlsx", ".ods", ".npz"):
             raise InputError(path, None, f"a {path.suffix} file cannot be read as boxes; save it as CSV or .npy")
         return read_cvat_zip(path, role)
-    if _JSON_START.match(data):
+    if _JSON_START.match(data) or (path.suffix.lower() in (".json", ".jsonl") and data.strip()):
         return read_json_boxes(path, decode(path, data), role, settings, video)
     if path.name == "gt.txt" and (labels := path.with_name("labels.txt")).is_file():
         return read_cvat(path, data, read_text(labels), role)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import unicodedata
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -33,18 +35,18 @@ def read_classes(
         classes = np.maximum(table.integers(column, "class"), -1)
         if name_column is None or np.isfinite(table.numbers[:, name_column]).all():
             return classes, {}
-        numbers, rows = np.unique(classes, return_index=True)
-        names = {int(number): table.text(int(row), name_column) for number, row in zip(numbers, rows, strict=True)}
-        return classes, {number: name for number, name in names.items() if name and number >= 0}
+        named = zip(classes[::-1].tolist(), table.texts(name_column)[::-1], strict=True)
+        return classes, dict(sorted({number: name for number, name in named if name and number >= 0}.items()))
     texts = table.texts(column)
     known = sorted(set(texts) - {""})
     if not known:
         return (None, {}) if name_column in (None, column) else read_classes(table, name_column)
     if all(text.isdecimal() and len(text) < 10 for text in known):
         return np.array([int(text or -1) for text in texts]), {}
-    spellings = {text.lower(): text for text in known}
+    keys = {text: unicodedata.normalize("NFKC", text).casefold().rstrip(".") for text in known}
+    spellings = {keys[text]: text for text, _ in reversed(Counter(texts).most_common()) if text}  # the commonest stays
     number_of = {key: number for number, key in enumerate(sorted(spellings))}
-    classes = np.array([number_of.get(text.lower(), -1) for text in texts])
+    classes = np.array([number_of[keys[text]] if text else -1 for text in texts])
     return classes, {number: spellings[key] for key, number in number_of.items()}
 
 

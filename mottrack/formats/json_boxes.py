@@ -14,7 +14,7 @@ from mottrack.formats.frame_files import choose_clip, number_files
 from mottrack.formats.frame_numbers import image_stem, place_among_images
 from mottrack.formats.named_columns import name_columns, read_named
 from mottrack.formats.settings import ReadSettings
-from mottrack.formats.table import Table
+from mottrack.formats.table import Table, to_number
 from mottrack.formats.text import parse_json, read_json
 
 Entry = dict[str, Any]
@@ -98,6 +98,12 @@ def _box_fields(path: Path, item: Entry) -> Entry:
     return dict(zip(keys, box, strict=False))
 
 
+def _number(value: Any) -> float:
+    if isinstance(value, str):
+        return to_number(value.strip())
+    return value if isinstance(value, int | float) and abs(value) < 1e308 else np.nan
+
+
 def entries_table(path: Path, entries: list[Entry]) -> Table:
     header = list(
         {key: None for entry in entries for key, value in entry.items() if not isinstance(value, list | dict)}
@@ -106,13 +112,10 @@ def entries_table(path: Path, entries: list[Entry]) -> Table:
         raise InputError(path, None, "is JSON, but not a list of boxes in a known layout")
     numbers = np.empty((len(entries), len(header)))
     for column, key in enumerate(header):
-        values = (entry.get(key) for entry in entries)
-        numbers[:, column] = [
-            value if isinstance(value, int | float) and abs(value) < 1e308 else np.nan for value in values
-        ]
+        numbers[:, column] = [_number(entry.get(key)) for entry in entries]
 
     def load_rows() -> list[tuple[int, list[str]]]:
-        cells = (["" if entry.get(key) is None else str(entry[key]) for key in header] for entry in entries)
+        cells = (["" if entry.get(key) is None else str(entry[key]).strip() for key in header] for entry in entries)
         return list(enumerate(cells, 1))
 
     return Table(path, header, numbers, load_rows, place="box")

@@ -19,6 +19,7 @@ from mottrack.limits import MAX_COLUMNS
 
 _SEPARATORS = (";", "\t", ",", "|", " ")  # ties go to the earlier: a comma may be a decimal mark, a space padding
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)", re.IGNORECASE)
+_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _NO_VALUE = ("", "na", "n/a", "#n/a", "none", "null", "nan")
 _HEAD_BYTES, _HEAD_LINES = 1 << 16, 60
 Rows = list[tuple[int, list[str]]]  # line number and cells
@@ -85,7 +86,14 @@ class Table:
         for row in np.flatnonzero(~np.isfinite(values)).tolist():
             cell = self.cell(row, column)
             if finite or not (cell.lower() in _NO_VALUE or _NUMBER.fullmatch(cell)):
-                found = f"is {cell[:40]!r}" if cell else f"is missing (the row has {len(self._rows[row][1])} values)"
+                length = len(self._rows[row][1])
+                found = (
+                    f"is {cell[:40]!r}"
+                    if cell
+                    else "is empty"
+                    if column < length
+                    else f"is missing after {length} values"
+                )
                 raise self.error(row, f"{what} {found}; it must be a number")
         return values
 
@@ -119,7 +127,7 @@ def read_table(path: Path, data: bytes | None = None) -> Table:
 
     def load_rows() -> Rows:
         numbered = list(enumerate(_split_lines(decode(path, content)), 1))[first_line - 1 :]
-        rows = _split_cells(path, numbered, separator)
+        rows = _split_cells(path, numbered, separator, is_sample=False)
         return [(line, cells) for line, cells in rows if cells != header and not cells[0].startswith("#")]
 
     if not first_line:
@@ -145,12 +153,15 @@ def table_of_cells(path: Path, header: list[str] | None, rows: Rows) -> Table:
         raise InputError(path, rows[lengths.argmax()][0], f"has {lengths.max()} values; the limit is {MAX_COLUMNS}")
     numbers = np.full((len(rows), max(lengths.max(initial=0), len(header or []))), np.nan)
     cells = [cell for _, row in rows for cell in row]
-    values = {cell: float(_plain(cell)) if _NUMBER.fullmatch(cell) else np.nan for cell in dict.fromkeys(cells)}
+    values = {cell: to_number(cell) for cell in dict.fromkeys(cells)}
     numbers[np.arange(numbers.shape[1]) < lengths[:, None]] = [values[cell] for cell in cells]
     comma, point = (next((c for c in values if mark in c and _NUMBER.fullmatch(c)), None) for mark in ",.")
     if comma and point:
         line = next(line for line, row in rows if comma in row)
         raise InputError(path, line, f"{comma} and {point} use two decimal marks; save it without thousands separators")
+    if comma and all(_THOUSANDS.fullmatch(c) for c in values if "," in c and _NUMBER.fullmatch(c)):
+        line = next(line for line, row in rows if comma in row)
+        raise InputError(path, line, f"{comma} may have a decimal comma or a thousands separator; save it with neither")
     return Table(path, header, numbers, lambda: rows, lengths)
 
 
@@ -163,6 +174,11 @@ def table_of_array(path: Path, numbers: np.ndarray, header: Sequence[str] | None
     return Table(path, None if header is None else list(header), numbers.astype(np.float64), load_rows, place="row")
 
 
+def to_number(cell: str) -> float:
+    """NaN for text."""
+    return float(_plain(cell)) if _NUMBER.fullmatch(cell) else np.nan
+
+
 def _plain(number: str) -> str:
     return number.replace(",", ".").replace("−", "-")
 
@@ -171,20 +187,25 @@ def _split_lines(text: str) -> list[str]:
     return io.StringIO(text, newline=None).read().split("\n")  # str.splitlines also breaks at form feeds and the like
 
 
-def _split_cells(path: Path, lines: list[tuple[int, str]], separator: str) -> Rows:
+def _split_cells(path: Path, lines: list[tuple[int, str]], separator: str, is_sample: bool = True) -> Rows:
     """Rows that hold anything, without padding or empty cells at the end."""
     texts = (line.expandtabs(1).strip() if separator == " " else line for _, line in lines)
-    reader, rows = csv.reader(texts, delimiter=separator, skipinitialspace=True), []
+    reader, first = csv.reader(texts, delimiter=separator, skipinitialspace=True), 0
+    rows: Rows = []
     try:
         for raw in reader:
+            if reader.line_num > first + 1 and any(cell.count(separator) > 2 for cell in raw):
+                raise csv.Error  # a stray quote has swallowed whole rows
             cells = [cell.strip(" \t\xa0\x1a") for cell in raw]
             while cells and not cells[-1]:
                 cells.pop()
             if cells:
-                rows.append((lines[reader.line_num - 1][0], cells))
+                rows.append((lines[first][0], cells))
+            first = reader.line_num
     except csv.Error:
-        if len(lines) > _HEAD_LINES:  # in the sample, this only rules a separator out
-            raise InputError(path, rows[-1][0] + 1 if rows else 1, "has a quote that is never closed") from None
+        if not is_sample:
+            raise InputError(path, lines[first][0], "has a quote that is never closed") from None
+        rows += [(number, line.split(separator)) for number, line in lines[first:]]
     return rows
 
 
