@@ -129,6 +129,7 @@ def test_nuscenes_without_a_match_scores_the_worst(nuscenes):
     [
         ([[box("t", 0), box("t", 5)], []], "box 2 of sample s0: tracking_id t appears twice"),
         ([[], [box("t", 0, size=[2, 0, 2])]], "box 1 of sample s1: .* no volume"),
+        ([[box("t", 0, "cyclist")], []], "the class is cyclist; nuScenes tracks bicycle"),
         ([[]], "no result for the sample s1"),
         ([[], [{"translation": [1, 2]}]], "not in the nuScenes layout"),
     ],

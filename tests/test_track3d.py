@@ -57,6 +57,28 @@ def test_later_frames_change_nothing_unless_smoothing(cli, rows):
         assert (whole == part) == causal
 
 
+@pytest.mark.parametrize("shift", [0, 15], ids=["numbers go on", "numbers start again"])
+def test_a_resumed_run_equals_one_run(cli, rows, shift):
+    chain = (
+        "R0_rect: 1 0 0 0 1 0 0 0 1\nTr_velo_to_cam: 0 -1 0 0 0 0 -1 0 1 0 0 0\nTr_imu_to_velo: 1 0 0 0 0 1 0 0 0 0 1 0"
+    )
+    Path("calib.txt").write_text(Path("drive-calib.txt").read_text() + chain)
+    fixes = [["49", f"{8 + 1e-5 * frame:.6f}", "100", "0", "0", "0"] for frame in range(30)]
+
+    def track(kept, oxts, *flags):
+        write("part.txt", kept)
+        write("oxts.txt", oxts)
+        printed = cli(
+            "track3d", "--detections", "part.txt", "--calib", "calib.txt", "--oxts", "oxts.txt", "-o", "-", *flags
+        )
+        return [line.split()[1:] for line in printed.out.splitlines()]
+
+    first = track([row for row in rows if int(row[0]) < 15], fixes[:15], "--save-state", "state.npz")
+    later = [[str(int(row[0]) - shift), *row[1:]] for row in rows if int(row[0]) >= 15]
+    assert len(first) > 100
+    assert first + track(later, fixes[shift:], "--resume", "state.npz") == track(rows, fixes)
+
+
 def test_smoothing_places_boxes_better(cli, rows):
     cli(*DETECTIONS, *RIG, "-o", "causal.txt")
     cli(*DETECTIONS, *RIG, "-o", "smooth.txt", "--smooth")
@@ -108,7 +130,7 @@ def test_oxts_and_both_spellings_of_the_calibration(tmp_path):
     lines += ["Tr_velo_cam 0 -1 0 0 0 0 -1 0 1 0 0 0", "Tr_imu_to_velo: 1 0 0 -1 0 1 0 0 0 0 1 0"]
     (tmp_path / "calib.txt").write_text("\n".join(lines))
     (tmp_path / "oxts.txt").write_text(f"49 8 100 0 0 0\n{49 + np.degrees(10 / 6378137)} 8 102 0 0 {np.pi / 2}\n")
-    poses = read_oxts(tmp_path / "oxts.txt", read_rig(tmp_path / "calib.txt"))
+    poses, _ = read_oxts(tmp_path / "oxts.txt", read_rig(tmp_path / "calib.txt"))
     assert poses @ (5, 0, 0, 1) == pytest.approx(np.array([[6, 0, 0, 1], [0, 16, 2, 1]]), abs=1e-4)
 
 

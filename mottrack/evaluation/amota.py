@@ -119,6 +119,9 @@ def _score_json(truth_path: Path, tracks_path: Path, settings: AmotaSettings) ->
         )
     truth = rows_of(truth_path, document.results, samples, with_ids=True)
     tracks = rows_of(tracks_path, results, samples, with_ids=True)
+    if len(unknown_rows := np.flatnonzero(~tracks.named(*RANGES_M, BICYCLE_RACK))):
+        row = int(unknown_rows[0])
+        raise tracks.error(row, f"the class is {tracks.names[row]}; nuScenes tracks {', '.join(RANGES_M)}")
     notes, ego = (
         ["Scored by the nuScenes protocol, within 2 m. AMOTP and MOTP are in metres; lower is better."],
         samples.ego,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 
@@ -88,6 +89,7 @@ def _class_masks(source: Rows, rows: np.ndarray) -> dict[str, np.ndarray]:
     classes = np.full(len(rows), -1) if source.classes is None else source.classes[rows]
     masks: dict[str, np.ndarray] = {}
     for number in np.unique(classes).tolist():
-        name = source.class_names.get(number, str(number) if number >= 0 else "none").strip().casefold()
+        name = source.class_names.get(number, str(number) if number >= 0 else "none")
+        name = unicodedata.normalize("NFKC", name).strip().casefold()
         masks[name] = masks.get(name, False) | (classes == number)
     return masks

@@ -76,10 +76,14 @@ def side_by_side(results: Mapping[str, Scores]) -> str:
 def format_table(rows: Sequence[tuple[list[str], Figures]], columns: Sequence[str]) -> str:
     labels = len(rows[0][0])
     lines = [[""] * labels + [_HEADINGS.get(name, name) for name in columns]]
-    lines += [[*label, *(_cell(figures.get(name)) for name in columns)] for label, figures in rows]
+    lines += [[*map(_printable, label), *(_cell(figures.get(name)) for name in columns)] for label, figures in rows]
     widths = [max(map(len, cells)) for cells in zip(*lines, strict=True)]
     aligns = "<" * labels + ">" * len(columns)
     return "\n".join("  ".join(map("{:{}{}}".format, line, aligns, widths)) for line in lines)
+
+
+def _printable(label: str) -> str:
+    return "".join(letter if letter.isprintable() else " " for letter in label)
 
 
 def _cell(value: float | None) -> str:

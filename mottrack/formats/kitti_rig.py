@@ -13,6 +13,7 @@ from mottrack.formats.text import read_text
 from mottrack.projection import pose
 from mottrack.settings import parse_numbers
 
+Fix = tuple[float, float, float]  # latitude and longitude in degrees, altitude in m
 IMAGE_SIZE = (1242, 375)
 _TO_CAMERA = np.array([[0.0, -1, 0, 0], [0, 0, -1, 0], [1, 0, 0, 0], [0, 0, 0, 1]])
 _EARTH_RADIUS_M = 6_378_137.0
@@ -54,8 +55,8 @@ def read_rig(path: Path) -> Rig:
     return Rig(path, matrices["p2"][:3] @ _TO_CAMERA, from_imu)
 
 
-def read_oxts(path: Path, rig: Rig) -> np.ndarray:
-    """(frames, 4, 4) from each frame's axes to the world's: east, north and up from where the first one is."""
+def read_oxts(path: Path, rig: Rig, origin: Fix | None = None) -> tuple[np.ndarray, Fix]:
+    """(frames, 4, 4) from each frame's axes to east, north and up of `origin`, by default the first fix; and that."""
     if rig.from_imu is None:
         raise InputError(rig.path, None, f"must have {', '.join(_CHAIN)}, to go with OXTS")
     table = _read_rows(path)
@@ -63,16 +64,18 @@ def read_oxts(path: Path, rig: Rig) -> np.ndarray:
     latitude, longitude, altitude, roll, pitch, yaw = (table.floats(index, name) for index, name in enumerate(names))
     if (abs(latitude) >= 90).any():
         raise table.error(int((abs(latitude) >= 90).argmax()), "latitude must be within ±90 degrees")
+    origin = origin or (float(latitude[0]), float(longitude[0]), float(altitude[0]))
+    latitude, longitude, altitude = np.vstack([origin, np.column_stack([latitude, longitude, altitude])]).T
     scale = _EARTH_RADIUS_M * np.cos(np.radians(latitude[0]))
     east, north = np.unwrap(np.radians(longitude)), np.log(np.tan(np.pi / 4 + np.radians(latitude) / 2))
     places = np.column_stack([scale * east, scale * north, altitude])
     angles = np.degrees(np.column_stack([yaw, pitch, roll]))
-    poses = np.array([pose(place, turn) for place, turn in zip(places - places[0], angles, strict=True)])
-    return poses @ np.linalg.inv(rig.from_imu)
+    poses = np.array([pose(place, turn) for place, turn in zip(places[1:] - places[0], angles, strict=True)])
+    return poses @ np.linalg.inv(rig.from_imu), origin
 
 
 def read_poses(path: Path) -> np.ndarray:
-    """As `read_oxts`, from KITTI odometry rows: each is a 3x4 or 4x4 matrix from that frame's camera to a fixed one."""
+    """(frames, 4, 4) from KITTI odometry rows: each is a 3x4 or 4x4 matrix from that frame's camera to a fixed one."""
     table = _read_rows(path)
     if table.width not in (12, 16):
         raise table.error(0, f"the row has {table.width} values; a pose has 12 or 16")

@@ -118,7 +118,7 @@ def rows_of(path: Path, results: Mapping[str, list[Box]], samples: Samples, with
     def column(values: list[Any], width: int) -> np.ndarray:
         return np.array(values, float).reshape(-1, width)
 
-    names = [box.tracking_name or box.detection_name or "" for box in boxes]
+    names = [(box.tracking_name or box.detection_name or "").strip() for box in boxes]
     if "" in names:
         raise error(names.index(""), f"it has no {'tracking' if with_ids else 'detection'}_name")
     w, x, y, z = column([box.rotation for box in boxes], 4).T

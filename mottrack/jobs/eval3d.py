@@ -20,9 +20,9 @@ class Eval3DJob:
     tracks: tuple[Path, ...] = setting(
         REQUIRED, "Results in the same layout. Repeat it to compare trackers.", repeat=True
     )
-    json: Path | None = setting(None, "Write every figure and recall point as JSON. - is standard output.")
-    csv: Path | None = setting(None, "Write every figure as CSV, with a row for each class.")
-    plot: Path | None = setting(None, "Draw MOTA and sMOTA against recall: .png, .svg or .pdf.")
+    json: Path | None = setting(None, "Write every figure and recall point as JSON. - is standard output.", writes=True)
+    csv: Path | None = setting(None, "Write every figure as CSV, with a row for each class.", writes=True)
+    plot: Path | None = setting(None, "Draw MOTA and sMOTA against recall: .png, .svg or .pdf.", writes=True)
     scoring: AmotaSettings = section(AmotaSettings)
 
     def __post_init__(self) -> None:

@@ -18,10 +18,14 @@ class EvalJob:
     tracks: tuple[Path, ...] = setting(
         REQUIRED, "A file, or a folder with a file for each sequence. Repeat it to compare trackers.", repeat=True
     )
-    json: Path | None = setting(None, "Write every figure as JSON. - is standard output.")
-    csv: Path | None = setting(None, "Write every figure as CSV, with a row for each sequence and class.")
-    events: Path | None = setting(None, "Write every id switch and fragmentation as CSV. - is standard output.")
-    plot: Path | None = setting(None, "Draw each true object's timeline, coloured by track: .png, .svg or .pdf.")
+    json: Path | None = setting(None, "Write every figure as JSON. - is standard output.", writes=True)
+    csv: Path | None = setting(None, "Write every figure as CSV, with a row for each sequence and class.", writes=True)
+    events: Path | None = setting(
+        None, "Write every id switch and fragmentation as CSV. - is standard output.", writes=True
+    )
+    plot: Path | None = setting(
+        None, "Draw each true object's timeline, coloured by track: .png, .svg or .pdf.", writes=True
+    )
     settings: EvalSettings = section(EvalSettings)
 
     def __post_init__(self) -> None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from mottrack.boxes3d.settings import Box3DSettings
 from mottrack.errors import SettingsError
+from mottrack.jobs.state import StateFiles
 from mottrack.settings import FRAME_RATES, REQUIRED, check_settings, parse_names, parse_size, section, setting
 
 
@@ -12,9 +13,11 @@ from mottrack.settings import FRAME_RATES, REQUIRED, check_settings, parse_names
 class Picture3DSettings:
     """Pictures, of one sequence"""
 
-    replay: Path | None = setting(None, "Write the tracks as seen from above: .mp4 or .gif.")
+    replay: Path | None = setting(None, "Write the tracks as seen from above: .mp4 or .gif.", writes=True)
     video: Path | None = setting(None, "The camera's video, or its folder of images.")
-    overlay: Path | None = setting(None, "Write the video with 3D boxes drawn on it. It needs --video and --calib.")
+    overlay: Path | None = setting(
+        None, "Write the video with 3D boxes drawn on it. It needs --video and --calib.", writes=True
+    )
     draw_above: float = setting(0.5, "Draw only the tracks whose mean score is at least this.")
 
     def __post_init__(self) -> None:
@@ -32,7 +35,10 @@ class Track3DJob:
 
     detections: Path = setting(REQUIRED, "A file, a folder with one for each sequence or class, or nuScenes JSON.")
     output: Path = setting(
-        REQUIRED, "A folder for KITTI results, or .json for nuScenes. For one sequence also .txt or .csv.", alias="-o"
+        REQUIRED,
+        "A folder for KITTI results, or .json for nuScenes. For one sequence also .txt or .csv.",
+        alias="-o",
+        writes=True,
     )
     calib: Path | None = setting(None, "KITTI calibration: a file, or a folder with one for each sequence.")
     oxts: Path | None = setting(None, "KITTI's GPS and IMU rows, to correct for ego motion: a file or a folder.")
@@ -50,6 +56,7 @@ class Track3DJob:
     )
     smooth: bool = setting(False, "Look ahead: link broken tracks, fill their gaps, smooth them, and fix their size.")
     tracker: Box3DSettings = section(Box3DSettings)
+    state: StateFiles = section(StateFiles)
     pictures: Picture3DSettings = section(Picture3DSettings)
 
     def __post_init__(self) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 
 from mottrack.errors import InputError, SettingsError
 from mottrack.formats.kitti import DONT_CARE, find_sequences, read_kitti
-from mottrack.formats.kitti_rig import Rig, read_oxts, read_poses, read_rig
+from mottrack.formats.kitti_rig import Fix, Rig, read_oxts, read_poses, read_rig
 from mottrack.formats.nuscenes import RANGES_M, Document, decode, is_around_origin, order_samples, read_scenes, rows_of
 from mottrack.formats.rows3d import Rows3D
 from mottrack.formats.sequences import listed
@@ -25,7 +25,10 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Drive:
-    """detections: in frame order. times_s and tokens: of each nuScenes sample. poses: (frames, 4, 4)."""
+    """detections: in frame order. times_s and tokens: of each nuScenes sample. poses: (frames, 4, 4).
+
+    origin: of poses that come from OXTS.
+    """
 
     name: str
     detections: Rows3D
@@ -34,6 +37,7 @@ class Drive:
     times_s: np.ndarray | None = None
     tokens: Sequence[str] | None = None
     poses: np.ndarray | None = None
+    origin: Fix | None = None
     rig: Rig | None = None
 
     def time_s(self, frame: int) -> float:
@@ -54,9 +58,9 @@ class Drives:
     meta: dict[str, Any]
 
 
-def read_drives(job: Track3DJob) -> Drives:
+def read_drives(job: Track3DJob, origin: Fix | None = None) -> Drives:
     is_json = job.detections.suffix.lower() == ".json"
-    found = _read_nuscenes(job) if is_json else _read_kitti(job)
+    found = _read_nuscenes(job) if is_json else _read_kitti(job, origin)
     present = sorted({name for drive in found.drives for name in set(drive.detections.names.tolist())} - {DONT_CARE})
     wanted = [name for names in job.classes for name in names]
     named = wanted + [name for name, _, _ in job.tracker.affinity if name]
@@ -82,7 +86,7 @@ def _chosen(sequences: dict[str, Value], job: Track3DJob) -> dict[str, Value]:
     return sequences if job.sequence is None else {job.sequence: sequences[job.sequence]}
 
 
-def _read_kitti(job: Track3DJob) -> Drives:
+def _read_kitti(job: Track3DJob, origin: Fix | None) -> Drives:
     if job.samples:
         raise SettingsError("--samples goes with nuScenes detections, in a .json file")
     sequences, drives, files = _chosen(find_sequences(job.detections), job), [], []
@@ -94,18 +98,21 @@ def _read_kitti(job: Track3DJob) -> Drives:
         return files[-1]
 
     for name, paths in sequences.items():
-        rows, rig, poses = read_kitti(paths), job.calib and read_rig(own_file(job.calib, name)), None
+        rows, poses, fix = read_kitti(paths), None, None
+        rig = read_rig(own_file(job.calib, name)) if job.calib else None
         count = int(rows.frames.max(initial=-1)) + 1
         if motion := job.oxts or job.poses:
             path = own_file(motion, name)
-            poses = read_oxts(path, rig) if job.oxts and rig else read_poses(path)
+            poses, fix = read_oxts(path, rig, origin) if job.oxts and rig else (read_poses(path), None)
             if len(poses) < count:
                 raise InputError(
                     path, None, f"has {plural(len(poses), 'row')}, but the detections reach frame {count - 1}"
                 )
             count = len(poses)
         files += [file for path in paths for file in (path, *path.glob("*.txt"))]
-        drives.append(Drive(name=name, detections=rows, frame_count=count, fps=job.fps, poses=poses, rig=rig))
+        drives.append(
+            Drive(name=name, detections=rows, frame_count=count, fps=job.fps, poses=poses, origin=fix, rig=rig)
+        )
     return Drives(drives, files, [], {})
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,12 @@ from mottrack.errors import InputError, LimitError, SettingsError
 from mottrack.formats.kitti import write_kitti
 from mottrack.formats.kitti_rig import IMAGE_SIZE
 from mottrack.formats.nuscenes import write_nuscenes
-from mottrack.formats.outputs import Outputs
+from mottrack.formats.outputs import STANDARD_STREAM, Outputs
 from mottrack.formats.rows3d import boxes_of
 from mottrack.formats.table_writer import write_table
 from mottrack.geometry3d import image_boxes
 from mottrack.jobs.track3d import Track3DJob
+from mottrack.pipeline import state
 from mottrack.pipeline.drives import Drive, read_drives
 from mottrack.pipeline.report import Progress, Report, plural
 from mottrack.results import TrackLog
@@ -29,11 +30,14 @@ _MOST_SAMPLES = 1_000_000
 
 
 def run(job: Track3DJob, progress: Progress) -> Report:
-    found, shown = read_drives(job), job.pictures
+    resumed, position = state.resume(job.state.resume, Box3DTracker, job.tracker) if job.state.resume else (None, {})
+    origin = (position["latitude"], position["longitude"], position["altitude"]) if "latitude" in position else None
+    found, shown = read_drives(job, origin), job.pictures
     drives, video = found.drives, None
-    if (shown.replay or shown.overlay) and len(drives) > 1:
+    if (shown.replay or shown.overlay or job.state.used) and len(drives) > 1:
         raise SettingsError(
-            f"a picture shows one sequence, and there are {len(drives)}; add --sequence {drives[0].name}"
+            f"pictures and saved states are of one sequence, and there are {len(drives)}; "
+            f"add --sequence {drives[0].name}"
         )
     if shown.video:
         from mottrack.formats.video import open_video
@@ -41,9 +45,17 @@ def run(job: Track3DJob, progress: Progress) -> Report:
         video = open_video(shown.video, job.fps if shown.video.is_dir() else None)
     size = job.image_size or (video.size if video else IMAGE_SIZE)
     with Outputs(*found.files, *(video.files if video else ())) as outputs:
+        saved_state = job.state.save_state and outputs.reserve(job.state.save_state)
+        outputs.protect(job.state.resume)  # which only the new state may replace
         drafts = [outputs.reserve(path) for path in _result_paths(job.output, drives)]
         replay, overlay = (path and outputs.reserve(path) for path in (shown.replay, shown.overlay))
-        logs = [track_drive(drive, job, size) for drive in progress(drives, len(drives), "Tracking")]
+        logs = []
+        for drive in progress(drives, len(drives), "Tracking"):
+            tracker = resumed or _new_tracker(drive, job)
+            log, end = _track(drive, tracker, position, job)
+            logs.append(log if drive.tokens else _with_image_boxes(log, drive, size))
+            if saved_state:
+                state.store(saved_state, tracker, **end)
         _write(drafts, drives, logs, found.meta)
         if replay or overlay:
             from mottrack.pipeline.pictures3d import confident, draw_overlay, draw_replay
@@ -64,33 +76,58 @@ def run(job: Track3DJob, progress: Progress) -> Report:
         notes.append(
             f"Scores run from {scores.min():g} to {scores.max():g}, and --min-score is {job.tracker.min_score:g}."
         )
-    return Report(notes, outputs=[path for path in (job.output, shown.replay, shown.overlay) if path])
+    return Report(
+        notes, outputs=[path for path in (job.output, shown.replay, shown.overlay, job.state.save_state) if path]
+    )
 
 
-def track_drive(drive: Drive, job: Track3DJob, image_size: tuple[int, int]) -> TrackLog:
-    rows, settings = drive.detections, flatten(job.tracker)
+def _new_tracker(drive: Drive, job: Track3DJob) -> Box3DTracker:
+    settings = flatten(job.tracker)
     if drive.rig and job.tracker.field_of_view_deg is None:
         settings["field_of_view_deg"] = drive.rig.field_of_view_deg
-    _, first_rows, classes = np.unique(np.char.lower(rows.names), return_index=True, return_inverse=True)
-    names = rows.names[first_rows].tolist()
     # A class that an affinity names may be absent from this sequence.
-    names += [name for name, _, _ in job.tracker.affinity if name and name.lower() not in map(str.lower, names)]
-    tracker, history = Box3DTracker(drive.fps, class_names=names, **settings), History(COLUMNS)
+    names = _numbered({}, [*np.unique(drive.detections.names), *(name for name, _, _ in job.tracker.affinity if name)])
+    return Box3DTracker(drive.fps, class_names=names, **settings)
+
+
+def _numbered(known: Mapping[int, str], names: Iterable[str]) -> dict[int, str]:
+    """The known classes, and a new number for each other name. Letter case does not count."""
+    classes = dict(known)
+    for name in names:
+        if name.lower() not in map(str.lower, classes.values()):
+            classes[max(classes, default=-1) + 1] = str(name)
+    return classes
+
+
+def _track(
+    drive: Drive, tracker: Box3DTracker, position: Mapping[str, float], job: Track3DJob
+) -> tuple[TrackLog, dict[str, float]]:
+    """The tracks, and the position from which another file can go on. `position` is that of the file before."""
+    rows, history = drive.detections, History(COLUMNS)
+    names, inverse = np.unique(rows.names, return_inverse=True)
+    class_names = _numbered(tracker.class_names, names)
+    numbers = {name.lower(): number for number, name in class_names.items()}
+    classes = np.array([numbers[name.lower()] for name in names], float)[inverse]
     detections = np.column_stack([rows.boxes, rows.scores, classes, rows.velocities])
-    frame, start = 0, 0
+    # A later file either goes on with the frame numbers or starts them again.
+    frame, start = int(position.get("frames", 0)), 0
+    frame = frame if len(rows) and 0 <= frame <= rows.frames[0] else 0
+    offset_s = position.get("next_s", 0.0) - drive.time_s(frame)
     while frame < drive.frame_count and not (tracker.idle and start == len(rows)):
         frame = int(rows.frames[start]) if tracker.idle else frame
         stop = int(rows.frames.searchsorted(frame + 1))
         pose = None if drive.poses is None else drive.poses[frame]
-        tracks = tracker.update(detections[start:stop], drive.time_s(frame), pose)
+        tracks = tracker.update(detections[start:stop], drive.time_s(frame) + offset_s, pose)
         history.add(frame, tracker.tracks(tentative=True) if job.smooth else tracks)
         frame, start = frame + 1, stop
-    log = log_of(*history.finish()).replace(class_names=tracker.class_names)
+    log = log_of(*history.finish())
+    log = log.replace(class_names=class_names, times_s=log.times_s - offset_s)
     if job.smooth:
         from mottrack.pipeline.smooth3d import smooth_drive
 
-        log = smooth_drive(log, drive, keep_ids=job.tracker.lifecycle.max_objects is not None)
-    return log if drive.tokens else _with_image_boxes(log, drive, image_size)
+        log = smooth_drive(log, drive, keep_ids=job.state.used or tracker.settings.lifecycle.max_objects is not None)
+    end = {"frames": drive.frame_count, "next_s": drive.time_s(drive.frame_count - 1) + 1 / drive.fps + offset_s}
+    return log, end | dict(zip(("latitude", "longitude", "altitude"), drive.origin or (), strict=False))
 
 
 def _with_image_boxes(log: TrackLog, drive: Drive, image_size: tuple[int, int]) -> TrackLog:
@@ -107,7 +144,7 @@ def _with_image_boxes(log: TrackLog, drive: Drive, image_size: tuple[int, int]) 
 
 
 def _result_paths(output: Path, drives: list[Drive]) -> list[Path]:
-    suffix = "" if output.is_dir() else output.suffix.lower()
+    suffix = ".txt" if output == STANDARD_STREAM else "" if output.is_dir() else output.suffix.lower()
     if suffix in (".txt", ".csv") and len(drives) > 1:
         raise InputError(
             output, None, f"holds one sequence, and there are {len(drives)}; name a folder, or add --sequence"
