@@ -41,6 +41,7 @@ CASES = {
     "a van is excused": (track(1) + track(2, name="Van", x=9), track(5) + track(6, name="Van", x=30), {"MOTA": 100}),
     "truncated truth is ignored": (track(1) + track(2, x=9, truncated=1), track(5), {"FN": 0, "truth_rows": 10}),
     "a low box is excused": (track(1), track(5) + track(6, x=9, height_px=25), {"FP": 0}),
+    "placeholder boxes excuse nothing": (track(1), track(5, height_px=0) + track(6, x=9, height_px=0), {"FP": 10}),
     "DontCare excuses its frame": ([*track(1), REGION], track(5) + track(6, range(2), x=9), {"FP": 1}),
 }
 
@@ -61,7 +62,6 @@ def test_kitti_figures(kitti, case, as_published):
         ([label(0, 5), label(1, 5, width=0)], r"0001.txt:2: the box is 4 x 0 x 1.5 m"),
         ([label(0, 5), label(1, 5, x="nan")], r"0001.txt:2: x is 'nan'"),
         (track(-1), r"0001.txt:1: id is -1"),
-        (track(5, height_px=0), "image boxes have no height"),
     ],
 )
 def test_kitti_refusals(kitti, tracks, message):
