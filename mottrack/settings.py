@@ -18,7 +18,7 @@ from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_h
 import msgspec
 
 from mottrack.errors import SettingsError
-from mottrack.limits import MAX_IMAGE_SIDE_PX
+from mottrack.limits import MAX_COORDINATE, MAX_IMAGE_SIDE_PX
 
 Group = TypeVar("Group")
 REQUIRED: Any = dataclasses.MISSING
@@ -177,6 +177,21 @@ def parse_numbers(value: Any) -> tuple[float, ...]:
         return tuple(_convert(item.item() if hasattr(item, "item") else item, float) for item in items)
     except (ValueError, TypeError):
         raise ValueError("it must be numbers with commas between them") from None
+
+
+def numbers_like(*examples: str) -> Callable[[Any], tuple[float, ...]]:
+    """A parser of as many numbers as one of the examples has."""
+
+    def parse(value: Any) -> tuple[float, ...]:
+        numbers = parse_numbers(value)
+        if (
+            len(numbers) not in [example.count(",") + 1 for example in examples]
+            or max(map(abs, numbers)) > MAX_COORDINATE
+        ):
+            raise ValueError(f"it must be {' or '.join(examples)}")
+        return numbers
+
+    return parse
 
 
 def parse_names(value: Any) -> tuple[str, ...]:

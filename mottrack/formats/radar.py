@@ -1,9 +1,9 @@
-"""Read a radar recording in any supported format, and write the standard one."""
+"""Read a radar recording in any supported format."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,13 @@ from mottrack.errors import InputError
 from mottrack.formats.radar_arrays import ARRAY_SUFFIXES, load_arrays, per_scan, pick_points
 from mottrack.formats.radar_clock import in_seconds, read_times, steadied, usual_step, with_missing_frames
 from mottrack.formats.radar_columns import Found, point_roles, to_points
-from mottrack.formats.radar_scans import Recording
 from mottrack.formats.radar_settings import RadarReadSettings
 from mottrack.formats.table import Table, read_table, table_of_array
 from mottrack.formats.text import read_bytes
 from mottrack.formats.ti_capture import read_capture
 from mottrack.formats.ti_packets import MAGIC
 from mottrack.limits import MAX_POINTS_PER_SCAN
+from mottrack.recording import Recording
 from mottrack.settings import build
 
 _NEEDS_TIMES = "has no times; give --scan-rate, in scans a second, or a table of them with --scan-times"
@@ -44,21 +44,6 @@ def read_recording(path: Path, settings: RadarReadSettings) -> Recording:
     if path.suffix.lower() == ".bin" or (path.suffix.lower() == ".dat" and b"\0" in data):
         raise InputError(path, None, "holds no TI mmWave packet; raw ADC samples must first be turned into points")
     return _read_rows(read_table(path, data), settings)
-
-
-def write_radar(
-    path: str | PathLike[str], clouds: Sequence[np.ndarray], times_s: np.ndarray, truth: np.ndarray | None = None
-) -> None:
-    """Write a .npz. clouds: for each scan, (n, 4 or 5) range, azimuth, elevation, Doppler[, RCS]."""
-    padded = np.full((len(clouds), max(map(len, clouds)), clouds[0].shape[1]), np.nan)
-    for rows, cloud in zip(padded, clouds, strict=True):
-        rows[: len(cloud)] = cloud
-    columns = np.array(["range", "azimuth", "elevation", "doppler"])
-    arrays: dict[str, Any] = {"point_clouds": padded[:, :, :4], "timestamps": times_s, "columns": columns}
-    optional = {"ground_truth": truth, "rcs": padded[:, :, 4] if padded.shape[2] > 4 else None}
-    arrays |= {name: array for name, array in optional.items() if array is not None}
-    with Path(path).open("wb") as file:
-        np.savez_compressed(file, **arrays)
 
 
 def _read_clouds(

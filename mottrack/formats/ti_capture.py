@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from mottrack.errors import InputError
-from mottrack.formats.radar_scans import Recording, Scan
 from mottrack.formats.radar_settings import RadarReadSettings
 from mottrack.formats.text import read_text
 from mottrack.formats.ti_packets import Packet, PacketParser
 from mottrack.projection import to_polar
+from mottrack.recording import Recording, Scan
 
 _LIGHT_MPS = 299_792_458
 _MAX_VALUE = 1e4  # m or m/s; these sensors reach a few hundred metres
@@ -104,15 +104,5 @@ def read_capture(path: Path, data: bytes, settings: RadarReadSettings) -> Record
     decoder.parser.finish()
     if not scans:
         raise InputError(path, None, "holds no whole packet of TI's out-of-box demo, SDK 2 or 3")
-    ends = np.cumsum([len(scan.points) for scan in scans])
-    rows = np.concatenate([scan.with_rcs() for scan in scans])
-    return Recording(
-        frames=np.array([scan.frame for scan in scans]),
-        times_s=np.array([scan.time_s for scan in scans]),
-        spans=np.column_stack([np.r_[0, ends[:-1]], ends]),
-        points=rows[:, :4].copy(),
-        rcs=rows[:, 4].copy(),
-        reading=decoder.reading,
-        skipped=decoder.skipped,
-        files=(path, config) if config else (path,),
-    )
+    files = (path, config) if config else (path,)
+    return Recording.of_scans(scans, reading=decoder.reading, skipped=decoder.skipped, files=files)

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from mottrack.errors import InputError
-from mottrack.formats.radar_scans import Scan
 from mottrack.formats.ti_capture import ScanDecoder, config_commands
+from mottrack.recording import Scan
 
 _CONTROL_BAUD, _POLL_S, _FIRST_PACKET_S = 115_200, 0.1, 10.0
 

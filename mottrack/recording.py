@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -62,6 +64,33 @@ class Recording:
     @property
     def point_count(self) -> int:
         return int(np.diff(self.spans).sum())
+
+    @classmethod
+    def of_scans(cls, scans: Sequence[Scan], **fields: Any) -> Recording:
+        """scans: at least one, and all with an RCS or all without."""
+        ends, rows = np.cumsum([len(scan.points) for scan in scans]), np.vstack([scan.with_rcs() for scan in scans])
+        return cls(
+            frames=np.array([scan.frame for scan in scans]),
+            times_s=np.array([scan.time_s for scan in scans]),
+            spans=np.column_stack([np.r_[0, ends[:-1]], ends]),
+            points=rows[:, :4].copy(),
+            rcs=rows[:, 4].copy() if rows.shape[1] > 4 else None,
+            **fields,
+        )
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the .npz that `read_radar` reads without any setting."""
+        padded = np.full((len(self), np.diff(self.spans).max(), 4 + (self.rcs is not None)), np.nan)
+        for rows, scan in zip(padded, self, strict=True):
+            rows[: len(scan.points)] = scan.with_rcs()
+        columns = np.array(["range", "azimuth", "elevation", "doppler"])
+        arrays: dict[str, Any] = {"point_clouds": padded[:, :, :4], "timestamps": self.times_s, "columns": columns}
+        if self.truth is not None:
+            arrays["ground_truth"] = self.truth
+        if self.rcs is not None:
+            arrays["rcs"] = padded[:, :, 4]
+        with Path(path).open("wb") as file:
+            np.savez_compressed(file, **arrays)
 
     def truth_log(self) -> TrackLog | None:
         """The true positions and velocities, with ids from 1, or None if the file has none."""

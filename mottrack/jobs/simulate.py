@@ -1,0 +1,27 @@
+"""What `mottrack simulate` takes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mottrack.settings import REQUIRED, check_settings, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimulateJob:
+    """Write a simulated radar recording with its truth, and optionally what a camera sees of the same scene."""
+
+    scenario: str = setting(
+        REQUIRED,
+        "A YAML file, or one of straight_road_following, cut_in_crossing, multi_lane_traffic and walkers.",
+        positional=True,
+    )
+    output: Path = setting(Path("radar.npz"), "The recording, as .npz.", alias="-o")
+    camera_folder: Path | None = setting(
+        None, "Also write video.mp4, detections.csv, frame_times.csv and calibration.yaml here, for `mottrack fuse`."
+    )
+    seed: int | None = setting(None, "Of all that is random. Unset: the file's, or 0.", valid=(0, 2**63))
+
+    def __post_init__(self) -> None:
+        check_settings(self)

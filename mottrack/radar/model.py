@@ -1,0 +1,180 @@
+"""The state of an extended track, and the numbers that make the two presets."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+from mottrack.core.lifecycle import Rules
+from mottrack.core.records import float_record
+from mottrack.radar.settings import GroundSettings
+
+# A camera adds the object's height and the level of the ground under it to the filter. A radar alone leaves them 0.
+PX, PY, VX, VY, TALL, GROUND = range(6)
+STATE = float_record(
+    mean=6,
+    cov=(6, 6),
+    extent=3,  # xx, xy, yy: the covariance of the returns about the centre
+    doppler_spread=1,  # the variance of their Doppler beyond the sensor's noise, from limbs and wheels
+    returns=1,  # the mean number a scan
+    birthplace=2,
+    moved=1,
+    held=1,  # 1 while it is thought to stand still, where many radars see nothing
+    bold=1,  # 1 from a birth sure enough to confirm it, until the next scan has judged that
+    radar_s=1,  # since each sensor last saw it; inf if it never has
+    camera_s=1,
+    camera=8,  # what else the camera remembers of it
+)
+
+
+class Model(NamedTuple):
+    """Lengths are metres and times seconds. Evidence is log-odds of existence."""
+
+    # Motion
+    acceleration: float  # density, m²/s³
+    sway: float  # further density across the beam for each m² of range, as the platform turns
+    wander: float  # density of noise on the position, as the returns move about the body
+    speed_x: float  # standard deviations of a new track's velocity, before its Doppler is known
+    speed_y: float
+    braking: float  # the rate at which a lost track slows down
+    # Shape: standard deviations of the returns' positions
+    length: float
+    width: float
+    least_size: float
+    most_length: float
+    most_width: float
+    dense_returns: float  # from so many a scan, limbs and echoes form clusters of their own
+    dense_growth: float  # how much larger such a dense cloud may be
+    most_returns: float  # times the usual number, unless tracks differ much; more are taken for a second object
+    outlying: float  # squared distance from every track at which a point may start another
+    probation_s: float  # how long a new track must last beside a dense one
+    shape_points: float  # returns that count as much as the shape known so far
+    doppler_spread: float
+    most_doppler_spread: float
+    returns: float
+    least_returns: float
+    returns_rate: float
+    full_weight: float  # returns of one scan are correlated, so no number of them counts for more than this
+    # Existence
+    detection: float  # the chance that a scan sees an object at all
+    lifetime_s: float
+    birth: float  # log of new objects over false returns
+    report: float
+    lost: float  # the evidence that a confirmed track keeps while it waits for its object
+    merge: float  # squared distance, in extents, under which two tracks of one Doppler are one
+    echo_ratio: float  # a track with this many times fewer returns than a nearer one, of like Doppler, is its echo
+    # Clutter
+    static_mps: float
+    cell_m: float
+    clutter_density: float  # false returns for each m, rad and m/s, until it is learned
+    hold_s: float
+    max_age_s: float
+    min_hits: float
+    keep_static: float = 0
+    caution: float = 0
+    dimensions: float = 4  # of the filter that are in use
+    ground_wander: float = 0  # density of the ground's level, for each m² of range
+
+
+VEHICLES = Model(
+    acceleration=2,
+    sway=0.0005,
+    wander=0.003,
+    speed_x=15,
+    speed_y=2.2,
+    braking=0,
+    length=1.2,
+    width=0.55,
+    least_size=0.5,
+    most_length=1.25,
+    most_width=0.7,
+    dense_returns=25,
+    dense_growth=0.5,
+    most_returns=3,
+    outlying=6,
+    probation_s=0,
+    shape_points=20,
+    doppler_spread=0.05,
+    most_doppler_spread=1,
+    returns=3.5,
+    least_returns=1.5,
+    returns_rate=0.15,
+    full_weight=40,
+    detection=0.99,
+    lifetime_s=4,
+    birth=-4.5,
+    report=-0.5,
+    lost=-6,
+    merge=2.5,
+    echo_ratio=math.inf,
+    static_mps=0.2,
+    cell_m=1.5,
+    clutter_density=0.003,
+    hold_s=0,
+    max_age_s=1.5,
+    min_hits=1,
+)
+PEOPLE = Model(
+    acceleration=0.25,
+    sway=0,
+    wander=0.001,
+    speed_x=1,
+    speed_y=0.8,
+    braking=0.7,
+    length=0.13,
+    width=0.13,
+    least_size=0.1,
+    most_length=0.18,
+    most_width=0.14,
+    dense_returns=6,
+    dense_growth=1.5,
+    most_returns=1.5,
+    outlying=4,
+    probation_s=0.8,
+    shape_points=100,
+    doppler_spread=0.05,
+    most_doppler_spread=0.8,
+    returns=2.5,
+    least_returns=2,
+    returns_rate=0.1,
+    full_weight=25,
+    detection=0.95,
+    lifetime_s=25,
+    birth=-7,
+    report=0.3,
+    lost=-6,
+    merge=1,
+    echo_ratio=2.5,
+    static_mps=0.15,
+    cell_m=0.5,
+    clutter_density=0.02,
+    hold_s=10,
+    max_age_s=3,
+    min_hits=2,
+)
+PRESETS = {"people": PEOPLE, "vehicles": VEHICLES}
+FAINTEST = -9.0  # the evidence below which a tentative track is dropped
+
+
+def resolve(settings: GroundSettings) -> tuple[Model, Rules]:
+    """The preset's numbers, with the user's choices in their place."""
+    model, lifecycle = PRESETS[settings.preset], settings.lifecycle
+    sizes = ("length", "width", "least_size", "most_length", "most_width", "cell_m")
+    has_age = lifecycle.max_age is not None or lifecycle.max_age_s is not None
+    model = model._replace(
+        acceleration=model.acceleration * settings.agility**2,
+        sway=model.sway * settings.agility**2,
+        keep_static=settings.sensor.keep_static,
+        caution=settings.caution,
+        hold_s=(0 if has_age else model.hold_s) if settings.hold_s is None else settings.hold_s,
+        **{name: getattr(model, name) * settings.object_size for name in sizes},
+    )
+    rules = Rules(
+        min_hits=model.min_hits,
+        confirm_evidence=settings.caution,
+        tentative_evidence=FAINTEST,
+        tentative_age_s=0.5,
+        max_age_s=model.max_age_s,
+        young_share=0.3,
+    )
+    return model, rules.overridden(lifecycle)

@@ -1,0 +1,228 @@
+"""The radar as a sensor of extended tracks: each point is shared among tracks and clutter, with no clustering."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from mottrack.compiled import Stage, kernel
+from mottrack.core.grid import build_grid, nearby
+from mottrack.core.pairs import Pairs, add_pair
+from mottrack.core.records import Record
+from mottrack.core.soft_association import share_points
+from mottrack.core.table import Table
+from mottrack.radar.births import DENSITY, EVEN_SHARE, FREE, NOTES, RIVALS, spawn_tracks
+from mottrack.radar.clutter import MISSES, densities, learn_clutter, new_map, new_memory
+from mottrack.radar.existence import RECENT_S, end_duplicates, hold_if_stopped, plausible_returns, withhold_doubtful
+from mottrack.radar.ground_filter import inverted, probability
+from mottrack.radar.likelihood import GATE, correct_track, fit, learn_shape, predicted_spread, view_of
+from mottrack.radar.model import PX, PY, VY
+from mottrack.radar.points import SOURCE, STATIC, Points, X, in_view
+
+_INDEPENDENT_S = 0.1  # scans closer than this see much the same, so each is less evidence
+_MOST_EVIDENCE = 12.0
+
+
+class ExtendedSensor:
+    def __init__(self, model: np.ndarray, points: Points) -> None:
+        self.model, self.points, self.count = model, points, 0
+        self.memory, self.places = new_memory(model[0]), new_map()
+        self.notes = np.zeros((0, NOTES))
+        self.scan_s = _INDEPENDENT_S
+
+    def load(self, points: np.ndarray, scan_s: float) -> None:
+        """scan_s: since this sensor's last scan."""
+        self.points.load(points)
+        self.count, self.scan_s = self.points.count, scan_s
+        if self.count > len(self.notes):
+            self.notes = np.zeros((len(self.points.rows), NOTES))
+
+    def gate(self, table: Table, pairs: Pairs) -> int:
+        return _gate.call(
+            table.tracks, table.states, table.count, self.points.rows, self.notes, self.count,
+            self.model, self.points.front, self.memory, self.places, pairs.rows,
+        )  # fmt: skip
+
+    def correct(self, table: Table, pairs: Pairs, dt_s: float) -> int:
+        return _correct.call(
+            table.tracks, table.states, table.numbers, table.count, self.points.rows, self.notes, self.count,
+            self.model, self.points.front, self.memory, self.places, pairs.rows, pairs.count, self.scan_s,
+        )  # fmt: skip
+
+    def spawn(self, table: Table) -> int:
+        return spawn_tracks.call(
+            table.tracks, table.states, table.count, self.points.rows, self.notes, self.count,
+            self.model, self.points.front, self.memory,
+        )  # fmt: skip
+
+    def learned(self) -> dict[str, np.ndarray]:
+        """All that it remembers from scan to scan, not copied."""
+        return {"front": self.points.front, "radar_memory": self.memory, "clutter_map": self.places}
+
+
+@kernel
+def _existence(track: Record, state: Record) -> float:
+    return 0.3 if state.held else probability(track.evidence)
+
+
+@Stage
+def _gate(
+    tracks: np.ndarray,
+    states: np.ndarray,
+    track_count: int,
+    rows: np.ndarray,
+    notes: np.ndarray,
+    count: int,
+    models: np.ndarray,
+    fronts: np.ndarray,
+    memories: np.ndarray,
+    places: np.ndarray,
+    pairs: np.ndarray,
+) -> int:
+    """A pair's gain is the track's expected returns at the point, over clutter's."""
+    model, front, pair_count = models[0], fronts[0], np.int64(0)
+    densities(memories[0], places, model, front, rows, count, notes)
+    grid, near = build_grid(rows, count, np.int64(X)), np.empty(count, np.int64)
+    for row in range(track_count):
+        state = states[row]
+        view, existence = view_of(state, front), _existence(tracks[row], state)
+        spread = predicted_spread(state, view)
+        inverse, reach_x, reach_y = inverted(spread), math.sqrt(GATE * spread[0]), math.sqrt(GATE * spread[2])
+        for place in range(nearby(grid, state.mean[PX], state.mean[PY], reach_x, reach_y, near)):
+            ratio = fit(state, view, inverse, rows, near[place])[0] / notes[near[place], DENSITY]
+            if ratio > 1e-3:
+                pair_count = add_pair(pairs, pair_count, row, near[place], existence * ratio)
+    return pair_count
+
+
+@kernel
+def _given_existence(pairs: np.ndarray, existence: float, shares: np.ndarray) -> float:
+    """Fill in one track's shares if it exists. Returns the log-likelihood ratio of its points, before their count."""
+    product, total = 1.0, 0.0
+    for index in range(len(pairs)):
+        odds = pairs[index].weight / max(1 - pairs[index].weight, 1e-12) / existence
+        shares[index], product = odds / (1 + odds), product * (1 + odds)
+        if product > 1e200:
+            product, total = 1.0, total + math.log(product)
+    return total + math.log(product)
+
+
+@Stage
+def _correct(
+    tracks: np.ndarray,
+    states: np.ndarray,
+    numbers: np.ndarray,
+    track_count: int,
+    rows: np.ndarray,
+    notes: np.ndarray,
+    count: int,
+    models: np.ndarray,
+    fronts: np.ndarray,
+    memories: np.ndarray,
+    places: np.ndarray,
+    pairs: np.ndarray,
+    pair_count: int,
+    scan_s: float,
+) -> int:
+    """Update once, share the points again by the updated tracks, and update anew. Returns the number of seeds."""
+    model, front, memory = models[0], fronts[0], memories[0]
+    starts, ratios, shares = np.empty(track_count + 1, np.int64), np.empty(track_count), np.empty(pair_count)
+    index, trial, distances = 0, np.empty(track_count, states.dtype), np.empty(pair_count)
+    for point in range(count):
+        notes[point, RIVALS] = notes[point, FREE] = 1.0
+    for row in range(track_count + 1):
+        starts[row] = index
+        while index < pair_count and pairs[index].track == row:
+            index += 1
+    for row in range(track_count):
+        own, own_shares = pairs[starts[row] : starts[row + 1]], shares[starts[row] : starts[row + 1]]
+        existence = _existence(tracks[row], states[row])
+        ratios[row] = _given_existence(own, existence, own_shares)
+        trial[row] = states[row]
+        if len(own):
+            state = trial[row]
+            correct_track(state, model, view_of(state, front), rows, own, own_shares)
+            view = view_of(state, front)
+            inverse = inverted(predicted_spread(state, view))
+            for index, pair in enumerate(own):
+                expected, distances[starts[row] + index] = fit(state, view, inverse, rows, pair.detection)
+                pair.gain = existence * expected / notes[pair.detection, DENSITY]
+    share_points(pairs, pair_count, count)
+
+    unexplained = np.ones(count)
+    for row in range(track_count):
+        track, state = tracks[row], states[row]
+        own, own_shares = pairs[starts[row] : starts[row + 1]], shares[starts[row] : starts[row + 1]]
+        _given_existence(own, _existence(track, state), own_shares)
+        seen = _weigh_evidence(track, state, model, front, memory, ratios[row], count, scan_s)
+        best, existence = 0.0, probability(track.evidence)
+        for index, pair in enumerate(own):
+            own_shares[index] *= seen
+            claim = own_shares[index] * existence
+            notes[pair.detection, RIVALS] += pair.gain
+            if distances[starts[row] + index] < model.outlying:
+                notes[pair.detection, FREE] -= max(claim, pair.weight * seen)
+            unexplained[pair.detection] -= 0.0 if track.withheld else claim
+            if own_shares[index] > best:
+                best, track.detection = own_shares[index], int(rows[pair.detection, SOURCE])
+        view = view_of(trial[row], front)
+        if track.weight >= 0.5 or not state.held:
+            returns = correct_track(state, model, view, rows, own, own_shares)
+            if track.weight >= 0.5:
+                learn_shape(state, model, view, rows, own, own_shares, float(track.hits))
+            _count_returns(track, state, model, memory, returns, scan_s)
+
+    end_duplicates(tracks, states, numbers, track_count, model, front)
+    seeds = 0
+    for point in range(count):
+        notes[point, FREE], unexplained[point] = notes[point, FREE] > 0.5, max(unexplained[point], 0.0)
+        seeds += notes[point, FREE] != 0 and (model.keep_static != 0 or not rows[point, STATIC])
+    learn_clutter(memory, places, model, front, rows, notes[:, EVEN_SHARE], unexplained, scan_s)
+    if not seeds:
+        withhold_doubtful(tracks, states, track_count, model, front, memory)
+    return seeds
+
+
+@kernel
+def _weigh_evidence(
+    track: Record, state: Record, model: Record, front: Record, memory: Record, ratio: float, points: int, scan_s: float
+) -> float:
+    """Update the track's existence, and mark a hit or a miss. Returns the chance that it was seen, if it exists."""
+    chance = min(model.detection, 1 / (1 + max(memory.usual[MISSES] - 0.04, 0.0)))  # less what chance alone gives
+    detected = chance * math.exp(min(ratio - state.returns, 50.0))
+    likelihood = 1 - chance + detected
+    seen = detected * -math.expm1(-ratio) / likelihood
+    change = min(math.log(likelihood), _MOST_EVIDENCE) * min(scan_s / _INDEPENDENT_S, 1.0)
+    vouched = state.camera_s <= RECENT_S
+    if seen < 0.5:
+        hold_if_stopped(track, state, model, front)
+        blind = vouched and (points == 0 or not in_view(front, state.mean[PX], state.mean[PY]))
+        change = 0.0 if blind or state.held else change
+    track.evidence += change
+    if track.id:
+        track.evidence = max(track.evidence, model.lost)
+    track.score = probability(track.evidence)
+    track.weight = seen * track.score if track.id else seen
+    if track.weight >= 0.5:
+        state.radar_s = state.held = 0.0
+    else:
+        track.hidden = vouched or state.held != 0 or scan_s == 0
+    return seen
+
+
+@kernel
+def _count_returns(track: Record, state: Record, model: Record, memory: Record, returns: float, scan_s: float) -> None:
+    """Follow the track's mean number of returns, and what confirmed tracks and sure births are usually like."""
+    if state.bold and scan_s:
+        for outcome in range(2):
+            memory.bold_births[outcome] *= 0.97
+        memory.bold_births[0 if track.weight >= 0.5 else 1] += 1
+        state.bold = 0.0
+    if track.evidence > 0 or track.id == 0:
+        state.returns = plausible_returns(state.returns + model.returns_rate * (returns - state.returns), model, memory)
+    if track.id and track.weight >= 0.5:
+        memory.usual_scans = min(memory.usual_scans + 1, 500.0)
+        size, misses = state.extent[0] + state.extent[2], min(track.misses, 3) - 1 / math.expm1(state.returns)
+        for index, value in enumerate((returns, returns**2, size, state.doppler_spread, misses, state.mean[VY] ** 2)):
+            memory.usual[index] += (value - memory.usual[index]) / (memory.usual_scans + 10)

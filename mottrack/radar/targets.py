@@ -1,0 +1,65 @@
+"""What the ground-plane trackers return for one scan."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mottrack.core.history import History
+from mottrack.results import FIRST_OWN_COLUMN, FrameResult, TrackLog
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+POSITION = FIRST_OWN_COLUMN
+VELOCITY, FOOTPRINT, COVARIANCE, TARGET_COLUMNS = POSITION + 2, POSITION + 4, POSITION + 7, POSITION + 10
+
+
+class Targets(FrameResult):
+    """The confirmed tracks of one scan, x forward and y left. A score is the probability that the track exists.
+
+    `detection_index` is the point that fits the track best.
+    """
+
+    __slots__ = ()
+
+    @property
+    def positions(self) -> np.ndarray:
+        """(n, 2) in m."""
+        return self.rows[:, POSITION : POSITION + 2]
+
+    @property
+    def velocities(self) -> np.ndarray:
+        """(n, 2) in m/s, relative to the sensor."""
+        return self.rows[:, VELOCITY : VELOCITY + 2]
+
+    @property
+    def footprints(self) -> np.ndarray:
+        """(n, 3) length and width in m, and the long side's heading in rad, of the rectangle that the returns fill."""
+        return self.rows[:, FOOTPRINT : FOOTPRINT + 3]
+
+    @property
+    def covariances(self) -> np.ndarray:
+        """(n, 2, 2) of the positions."""
+        return self.rows[:, COVARIANCE + np.array([[0, 1], [1, 2]])]
+
+    def _own_fields(self) -> dict[str, Any]:
+        """The fields of a `TrackLog` beyond those that every tracker has."""
+        extras = dict(zip(("length_m", "width_m", "heading_rad"), self.footprints.T, strict=True))
+        return {"positions": self.positions, "velocities": self.velocities, "extras": extras}
+
+    @classmethod
+    def log_of(cls, history: History, class_names: Mapping[int, str] | None = None) -> TrackLog:
+        """A run's results of this kind, as one log."""
+        rows, fields = history.finish()
+        return TrackLog(**fields, **cls(rows, 0.0)._own_fields(), class_names=class_names or {})
+
+    def to_log(self, frame: int = 0) -> TrackLog:
+        history = History(self.rows.shape[1])
+        history.add(frame, self)
+        return self.log_of(history)
+
+    def to_dataframe(self) -> pd.DataFrame:
+        return self.to_log().to_dataframe().drop(columns="frame")
