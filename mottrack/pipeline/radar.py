@@ -37,7 +37,7 @@ def run(job: RadarJob, progress: Progress) -> Report:
         drafts = _reserve(job, outputs)
         log = track_scans(tracker, progress(recording, len(recording), "Tracking"))
         _write(job, drafts, log, recording, progress)
-    report = Report([*describe_recording(recording, tracker.skipped), _wrote(job, log)])
+    report = Report([*describe_recording(recording, tracker.skipped), _found(job, log)], outputs=outputs.destinations)
     if not log.track_count and recording.point_count:
         report.notes.append("Nothing was confirmed. Check --preset and --region; what never moves needs --keep-static.")
     add_scores(report, recording.truth_log(), log, job.tracking.ground.preset, job.output)
@@ -88,9 +88,8 @@ def _describe_skipped(read: Mapping[str, int], tracked: Mapping[str, int]) -> li
     return [f"Went on past {'; '.join(parts)}."] if parts else []
 
 
-def _wrote(job: RadarJob, log: TrackLog) -> str:
-    paths = ", ".join(str(path) for path in (job.output, job.replay, job.plot, job.serial.record) if path)
-    return f"Found {plural(log.track_count, 'track')} with the preset {job.tracking.ground.preset}. Wrote {paths}."
+def _found(job: RadarJob, log: TrackLog) -> str:
+    return f"Found {plural(log.track_count, 'track')} with the preset {job.tracking.ground.preset}."
 
 
 def _reserve(job: RadarJob, outputs: Outputs) -> dict[str, Path]:
@@ -138,8 +137,8 @@ def _run_live(job: RadarJob, tracker: RadarTracker, progress: Progress) -> Repor
         drafts = _reserve(job, outputs)
         RadarTracker(**tracker.options()).update([[5.0, 0.0, 0.0, 1.0]], 0.0)  # or the port overflows while kernels load
         with ExitStack() as stack:
-            copy = stack.enter_context(outputs.reserve(serial.record).open("wb")) if serial.record else None
             port = stack.enter_context(open_port(job.source, serial.baud))
+            copy = stack.enter_context(outputs.in_place(serial.record).open("wb", 0)) if serial.record else None
             if serial.control_port is not None and config is not None:
                 send_config(serial.control_port, config)
             logging.getLogger("mottrack").warning("Listening on %s. Ctrl-C ends the run and keeps it.", job.source)
@@ -152,8 +151,5 @@ def _run_live(job: RadarJob, tracker: RadarTracker, progress: Progress) -> Repor
                 stop = signal
         log = Targets.log_of(history)
         _write(job, drafts, log, Recording.of_scans(kept), progress)
-    notes = [f"Read {decoder.reading}.", *_describe_skipped(decoder.skipped, tracker.skipped), _wrote(job, log)]
-    if stop is not None:
-        logging.getLogger("mottrack").warning("\n".join(notes))
-        raise stop
-    return Report(notes, failed="lost connection" in decoder.skipped)
+    notes = [f"Read {decoder.reading}.", *_describe_skipped(decoder.skipped, tracker.skipped), _found(job, log)]
+    return Report(notes, outputs=outputs.destinations, failed="lost connection" in decoder.skipped, stopped_by=stop)

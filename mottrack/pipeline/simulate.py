@@ -41,8 +41,7 @@ def run(job: SimulateJob, progress: Progress) -> Report:
         if drafts:
             _write_camera(drafts, scene.camera, truth, progress)
     counts = plural(len(recording), "scan"), plural(recording.point_count, "point"), plural(len(truth.kinds), "target")
-    notes = ["Wrote {}, {} and the truth of {} to {}.".format(*counts, job.output)]
-    return Report(notes + [f"Wrote {', '.join(drafts)} to {folder}."] * bool(drafts))
+    return Report(["Simulated {} with {} and {}.".format(*counts)], outputs=outputs.destinations)
 
 
 def _write_camera(drafts: Mapping[str, Path], camera: Camera, truth: Truth, progress: Progress) -> None:

@@ -90,7 +90,7 @@ def spawn_tracks(
         view = view_of(state, front)
         state.cov[PX, PX] = state.cov[PY, PY] = _UNKNOWN_M2
         correct_track(state, model, view, rows, members[:size], shares)
-        state.returns, state.bold = returns, evidence > 0
+        state.returns, state.bold, state.point = returns, evidence > 0, rows[seed, SOURCE]
         learn_shape(state, model, view, rows, members[:size], shares, 0.0)
         evidence = min(max(evidence, FAINTEST + 1), boldest)
         begin_track(tracks[track_count], int(rows[seed, SOURCE]), probability(evidence), evidence)

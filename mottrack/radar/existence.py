@@ -14,6 +14,7 @@ from mottrack.radar.ground_filter import inverted, quadratic
 from mottrack.radar.model import PX, PY, VX, VY
 from mottrack.radar.points import beam_to
 
+INDEPENDENT_S = 0.1  # scans or frames closer than this see much the same, so each is less evidence
 RECENT_S = 0.5  # a sensor that saw a track so lately vouches for it to the other
 _STOPPED_MPS = 0.4
 _LIMB_REACH = 14.0  # squared distance, in extents, at which a new track may still be part of a dense one

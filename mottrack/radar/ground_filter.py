@@ -108,7 +108,7 @@ def start_state(state: Record, model: Record, x: float, y: float, spread: Symmet
     state.cov[PY, PX], state.cov[VX, VX], state.cov[VY, VY] = spread[1], model.speed_x**2, model.speed_y**2
     state.extent[0], state.extent[1], state.extent[2] = model.length**2, 0.0, model.width**2
     state.doppler_spread, state.returns = model.doppler_spread**2, model.returns
-    state.moved = state.held = state.bold = 0.0
+    state.moved = state.held = state.bold = state.age_s = state.point = 0.0
     state.radar_s = state.camera_s = math.inf
 
 
@@ -121,7 +121,7 @@ def _predict(
     for row in range(count):
         track, state = tracks[row], states[row]
         mean, P = state.mean, state.cov
-        state.radar_s, state.camera_s = state.radar_s + dt_s, state.camera_s + dt_s
+        state.age_s, state.radar_s, state.camera_s = state.age_s + dt_s, state.radar_s + dt_s, state.camera_s + dt_s
         state.birthplace[0] -= front.ego[0] * dt
         state.birthplace[1] -= front.ego[1] * dt
         if state.held:

@@ -21,9 +21,11 @@ STATE = float_record(
     moved=1,
     held=1,  # 1 while it is thought to stand still, where many radars see nothing
     bold=1,  # 1 from a birth sure enough to confirm it, until the next scan has judged that
+    age_s=1,
+    point=1,  # its best return in the latest scan that saw it, as a row of the caller's array
     radar_s=1,  # since each sensor last saw it; inf if it never has
     camera_s=1,
-    camera=8,  # what else the camera remembers of it
+    camera=7,  # what else the camera remembers of it
 )
 
 
@@ -74,6 +76,7 @@ class Model(NamedTuple):
     caution: float = 0
     dimensions: float = 4  # of the filter that are in use
     ground_wander: float = 0  # density of the ground's level, for each m² of range
+    patience_s: float = 0.7  # how long the radar's misses count against a track that a camera keeps seeing
 
 
 VEHICLES = Model(

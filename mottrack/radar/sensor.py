@@ -14,13 +14,12 @@ from mottrack.core.soft_association import share_points
 from mottrack.core.table import Table
 from mottrack.radar.births import DENSITY, EVEN_SHARE, FREE, NOTES, RIVALS, spawn_tracks
 from mottrack.radar.clutter import MISSES, densities, learn_clutter, new_map, new_memory
-from mottrack.radar.existence import RECENT_S, end_duplicates, hold_if_stopped, plausible_returns, withhold_doubtful
+from mottrack.radar.existence import INDEPENDENT_S, RECENT_S, end_duplicates, hold_if_stopped, plausible_returns, withhold_doubtful
 from mottrack.radar.ground_filter import inverted, probability
 from mottrack.radar.likelihood import GATE, correct_track, fit, learn_shape, predicted_spread, view_of
 from mottrack.radar.model import PX, PY, VY
 from mottrack.radar.points import SOURCE, STATIC, Points, X, in_view
 
-_INDEPENDENT_S = 0.1  # scans closer than this see much the same, so each is less evidence
 _MOST_EVIDENCE = 12.0
 
 
@@ -29,7 +28,7 @@ class ExtendedSensor:
         self.model, self.points, self.count = model, points, 0
         self.memory, self.places = new_memory(model[0]), new_map()
         self.notes = np.zeros((0, NOTES))
-        self.scan_s = _INDEPENDENT_S
+        self.scan_s = INDEPENDENT_S
 
     def load(self, points: np.ndarray, scan_s: float) -> None:
         """scan_s: since this sensor's last scan."""
@@ -171,7 +170,9 @@ def _correct(
             returns = correct_track(state, model, view, rows, own, own_shares)
             if track.weight >= 0.5:
                 learn_shape(state, model, view, rows, own, own_shares, float(track.hits))
-            _count_returns(track, state, model, memory, returns, scan_s)
+                state.point = track.detection
+            if count or state.camera_s > RECENT_S:
+                _count_returns(track, state, model, memory, returns, scan_s)
 
     end_duplicates(tracks, states, numbers, track_count, model, front)
     seeds = 0
@@ -193,12 +194,16 @@ def _weigh_evidence(
     detected = chance * math.exp(min(ratio - state.returns, 50.0))
     likelihood = 1 - chance + detected
     seen = detected * -math.expm1(-ratio) / likelihood
-    change = min(math.log(likelihood), _MOST_EVIDENCE) * min(scan_s / _INDEPENDENT_S, 1.0)
+    change = min(math.log(likelihood), _MOST_EVIDENCE) * min(scan_s / INDEPENDENT_S, 1.0)
     vouched = state.camera_s <= RECENT_S
     if seen < 0.5:
-        hold_if_stopped(track, state, model, front)
-        blind = vouched and (points == 0 or not in_view(front, state.mean[PX], state.mean[PY]))
-        change = 0.0 if blind or state.held else change
+        if not vouched:
+            hold_if_stopped(track, state, model, front)
+        elif points and in_view(front, state.mean[PX], state.mean[PY]):
+            change *= math.exp(-min(state.radar_s, state.age_s) / model.patience_s)
+        else:
+            change = 0.0
+        change = 0.0 if state.held else change
     track.evidence += change
     if track.id:
         track.evidence = max(track.evidence, model.lost)

@@ -94,12 +94,14 @@ class RadarTracker:
         restore_into(self._chain.sensor.learned(), arrays)
 
 
-def checked_step(time_s: Any, last_s: float) -> tuple[float, float]:
-    """The time as a float, and the step to it."""
+def checked_step(time_s: Any, last_s: float, rounding_s: float = 0.0) -> tuple[float, float]:
+    """The time as a float, and the step to it. A time within `rounding_s` of the last is the same moment."""
     try:
         time_s = float(time_s)
     except (TypeError, ValueError):
         raise MottrackError(f"time_s is {time_s!r}; it must be a number of seconds") from None
+    if abs(time_s - last_s) <= rounding_s:
+        return last_s, 0.0
     if not (math.isfinite(time_s) and time_s >= last_s):
         raise MottrackError(f"time_s is {time_s:.15g}; it must be finite, and not before the last, {last_s:.15g}")
     return time_s, time_s - last_s if last_s > -math.inf else FIRST_STEP_S

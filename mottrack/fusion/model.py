@@ -1,0 +1,114 @@
+"""The camera's geometry as the kernels hold it, and its numbers for the two presets."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mottrack.core.records import float_record
+from mottrack.fusion.settings import FusionSettings
+from mottrack.projection import Calibration, pose
+
+# What the camera remembers of a track, in its state's `camera` field: how often it lately had a box; how much wider
+# its boxes are than its footprint, as a log; this frame's row in the caller's array; and the box to report less the
+# projected one, as shares of the box's size.
+RATE, WIDER, BOX_ROW, NUDGE = range(4)
+USUAL_HEIGHTS_M = {"person": 1.7, "pedestrian": 1.7, "bicycle": 1.1, "cyclist": 1.75, "motorcycle": 1.2, "dog": 0.55}
+USUAL_HEIGHTS_M |= {"car": 1.5, "van": 2.1, "truck": 3.0, "bus": 3.2}
+
+
+class CameraModel(NamedTuple):
+    """Noises are standard deviations, as shares of the box's size. Evidence is log-odds for a tenth of a second."""
+
+    tall: float  # an object's height in m, and its spread
+    tall_std: float
+    slope_std: float  # how far the ground may lie from the calibrated level, for each m of range
+    ground_wander: float  # the density of its change, for each m² of range, as the platform pitches
+    centre_noise: float
+    bottom_noise: float
+    height_noise: float
+    aim_noise_rad: float  # of the calibration, which no size of a box reduces
+    weak_noise: float  # further variance for each unit of missing strength
+    sharpness: float  # log of how much likelier a perfect match is than a false box, for one unit of each spread
+    first_evidence: float  # the most that a track's first box gives, and each later one
+    hit_evidence: float
+    sure_strength: float  # a weaker box is evidence against a track that the radar does not see
+    birth: float  # the evidence of a track that a sure box starts
+    seen_share: float  # of frames in which an object in view has a box
+    detection_share: float  # of the reported box; the rest is the filter's
+    doubt: float = 0.5
+    least_gain: float = -1
+
+
+PRESETS = {
+    "people": CameraModel(
+        tall=1.7,
+        tall_std=0.15,
+        slope_std=0.005,
+        ground_wander=1e-5,
+        centre_noise=0.1,
+        bottom_noise=0.04,
+        height_noise=0.06,
+        aim_noise_rad=0.001,
+        weak_noise=8,
+        sharpness=2,
+        first_evidence=4,
+        hit_evidence=1.5,
+        sure_strength=0.7,
+        birth=-2.5,
+        seen_share=0.7,
+        detection_share=0.4,
+    ),
+    "vehicles": CameraModel(
+        tall=1.55,
+        tall_std=0.3,
+        slope_std=0.015,
+        ground_wander=1e-4,
+        centre_noise=0.07,
+        bottom_noise=0.06,
+        height_noise=0.1,
+        aim_noise_rad=0.001,
+        weak_noise=8,
+        sharpness=2,
+        first_evidence=4,
+        hit_evidence=1.5,
+        sure_strength=0.7,
+        birth=-2.5,
+        seen_share=0.7,
+        detection_share=0.8,
+    ),
+}
+
+EYE = float_record(
+    to_camera=(3, 4),  # from the tracks' frame
+    focal=2,
+    centre=2,
+    skew=1,
+    lens=8,
+    widest=1,  # the squared tangent up to which the lens model holds
+    size=2,  # of the image in px; if not given, it grows with the boxes
+    size_known=1,
+    level=1,  # of the ground in the tracks' frame, and the variance of that
+    level_variance=1,
+)
+_UNKNOWN_HEIGHT_M, _UNKNOWN_HEIGHT_STD_M = 1.2, 1.5
+
+
+def camera_model(settings: FusionSettings) -> CameraModel:
+    model, size = PRESETS[settings.ground.preset], settings.ground.object_size
+    noises = {name: getattr(model, name) * settings.jitter for name in ("centre_noise", "bottom_noise", "height_noise")}
+    return model._replace(tall=model.tall * size, tall_std=model.tall_std * size, **noises)
+
+
+def new_eye(calibration: Calibration, settings: FusionSettings) -> np.ndarray:
+    eye, sensor, matrix = np.zeros(1, EYE), settings.ground.sensor, calibration.camera_matrix
+    eye["to_camera"] = (calibration.radar_to_camera @ np.linalg.inv(pose(sensor.mount_position, sensor.mount_angles)))[:3]
+    eye["focal"], eye["centre"], eye["skew"] = matrix.diagonal()[:2], matrix[:2, 2], matrix[0, 1]
+    eye["lens"], eye["widest"] = calibration.lens, calibration.widest_squared
+    eye["size"], eye["size_known"] = calibration.image_size or 2 * matrix[:2, 2], calibration.image_size is not None
+    height = calibration.radar_height
+    eye["level"] = sensor.mount_position[2] - (_UNKNOWN_HEIGHT_M if height is None else height)
+    eye["level_variance"] = math.pow(_UNKNOWN_HEIGHT_STD_M, 2) if height is None else 0.0
+    return eye
