@@ -92,15 +92,27 @@ class Recording:
         with Path(path).open("wb") as file:
             np.savez_compressed(file, **arrays)
 
-    def truth_log(self) -> TrackLog | None:
-        """The true positions and velocities, with ids from 1, or None if the file has none."""
+    def truth_log(self, times_s: np.ndarray | None = None) -> TrackLog | None:
+        """The true positions and velocities, with ids from 1, or None if the file has none.
+
+        times_s: of other frames than the scans, such as a video's. Each gets the nearest scan's truth, moved on.
+        """
         if self.truth is None:
             return None
-        scans, targets = np.nonzero(np.isfinite(self.truth[:, :, :2]).all(axis=2))
-        states = self.truth[scans, targets]
+        frames, truth = self.frames, self.truth
+        if times_s is None:
+            times_s = self.times_s
+        else:
+            nearest = np.searchsorted((self.times_s[1:] + self.times_s[:-1]) / 2, times_s)
+            frames, truth, ahead_s = np.arange(len(times_s)), truth[nearest], times_s - self.times_s[nearest]
+            if truth.shape[2] >= 4:
+                truth[:, :, :2] += truth[:, :, 2:4] * ahead_s[:, None, None]
+            truth[abs(ahead_s) > np.diff(self.times_s).max(initial=0)] = np.nan
+        scans, targets = np.nonzero(np.isfinite(truth[:, :, :2]).all(axis=2))
+        states = truth[scans, targets]
         return TrackLog(
-            frames=self.frames[scans],
-            times_s=self.times_s[scans],
+            frames=frames[scans],
+            times_s=times_s[scans],
             ids=targets + 1,
             scores=np.ones(len(scans)),
             classes=np.full(len(scans), -1),

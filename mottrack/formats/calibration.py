@@ -70,7 +70,9 @@ def calibration_from(path: Path, values: Mapping[str, Any], camera: Mapping[str,
         raise InputError(path, None, "the last row of radar_to_camera must be 0, 0, 0, 1; is it transposed?")
     left, scales, right = np.linalg.svd(transform[:3, :3])
     if abs(scales - 1).max() > _ROUNDING or np.linalg.det(transform[:3, :3]) < 0:
-        cause = "its rows must be at right angles and of length 1" if abs(scales - 1).max() > _ROUNDING else "it mirrors"
+        cause = (
+            "its rows must be at right angles and of length 1" if abs(scales - 1).max() > _ROUNDING else "it mirrors"
+        )
         raise InputError(path, None, f"the upper left 3x3 of radar_to_camera is not a rotation: {cause}")
     if abs(scales - 1).max() > 1e-5:
         transform[:3, :3] = left @ right
@@ -114,7 +116,10 @@ def _matrix(path: Path, values: Mapping[str, Any], name: str, *shapes: tuple[int
     value = value.get("data") if isinstance(value, Mapping) else np.asarray(value, dtype=object).tolist()
     wanted = " or ".join("x".join(map(str, shape)) for shape in shapes) + " numbers"
     try:
-        rows = [parse_numbers(row if isinstance(row, list) else [row]) for row in (value if isinstance(value, list) else [value])]
+        rows = [
+            parse_numbers(row if isinstance(row, list) else [row])
+            for row in (value if isinstance(value, list) else [value])
+        ]
         array = np.array(rows).squeeze()
     except ValueError:
         raise InputError(path, None, f"{name} must be {wanted.replace('1 numbers', 'a number')}") from None

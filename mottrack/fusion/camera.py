@@ -12,17 +12,17 @@ from mottrack.boxes.detections import (
     CX,
     CY,
     LABEL,
+    SCORE,
     SOURCE,
     STRENGTH,
     TAKEN,
     H,
     W,
     detected,
-    learn_usual_score,
     load_detections,
-    new_memory,
 )
 from mottrack.boxes.model import DEFAULT
+from mottrack.boxes.scene import learn_from_frame, new_memory
 from mottrack.compiled import Stage, kernel
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.ordering import sort_rows
@@ -31,7 +31,7 @@ from mottrack.core.records import Record, as_record
 from mottrack.core.table import Table, begin_track, vote
 from mottrack.errors import LimitError
 from mottrack.fusion.correction import absorb_box, give_height, log_ratio, noises
-from mottrack.fusion.model import BOX_ROW, RATE, USUAL_HEIGHTS_M, WIDER, CameraModel
+from mottrack.fusion.model import RATE, USUAL_HEIGHTS_M, WIDER, CameraModel
 from mottrack.fusion.projection import (
     BOTTOM,
     CENTRE,
@@ -39,15 +39,15 @@ from mottrack.fusion.projection import (
     HEIGHT,
     IN_VIEW,
     VARIANCES,
-    WIDTH,
     project_track,
     ray_through,
 )
 from mottrack.geometry import box_iou, centred_box
 from mottrack.limits import MAX_BOXES_PER_FRAME
-from mottrack.radar.existence import INDEPENDENT_S, RECENT_S
+from mottrack.radar.existence import INDEPENDENT_S, RECENT_S, probation_s
 from mottrack.radar.ground_filter import probability, start_state
 from mottrack.radar.model import GROUND, PX, PY, TALL
+from mottrack.radar.sensor import ExtendedSensor
 
 _FAINT = -6.0  # a tentative track with less evidence is one stray return, which no box can make an object
 _BIRTH_STRENGTH, _BIRTH_OVERLAP = 0.5, 0.45
@@ -56,8 +56,15 @@ _NO_GROUPS = np.zeros((0, 2))
 
 
 class CameraSensor:
-    def __init__(self, model: CameraModel, eye: np.ndarray, ground: np.ndarray, class_names: Mapping[int, str]) -> None:
-        self.model, self.eye, self.ground = as_record(model._asdict()), eye, ground
+    def __init__(
+        self, model: CameraModel, eye: np.ndarray, radar: ExtendedSensor, class_names: Mapping[int, str]
+    ) -> None:
+        self.model, self.eye, self.ground, self.radar_memory = (
+            as_record(model._asdict()),
+            eye,
+            radar.model,
+            radar.memory,
+        )
         self.detector, self.memory = as_record(DEFAULT._asdict()), new_memory()
         heights = [(number, USUAL_HEIGHTS_M.get(name.lower(), 0.0)) for number, name in class_names.items()]
         self.heights = np.array([row for row in heights if row[1]], dtype=float).reshape(-1, 2)
@@ -84,7 +91,7 @@ class CameraSensor:
     def correct(self, table: Table, pairs: Pairs, dt_s: float) -> int:
         return _correct.call(
             table.tracks, table.states, table.count, self.found, self.count, self.model, self.eye, self.expected,
-            self.ground, self.memory, pairs.rows, pairs.count, self.frame_s,
+            self.ground, self.radar_memory, self.detector, self.memory, pairs.rows, pairs.count, self.frame_s,
         )  # fmt: skip
 
     def spawn(self, table: Table) -> int:
@@ -126,20 +133,24 @@ def _gate(
         noise, height = noises(model, eye, expected, row, 1.0), expected[row, HEIGHT]
         reach_x = 4.5 * math.sqrt(expected[row, VARIANCES] + noise[0])
         reach_y = 4 * math.sqrt(expected[row, VARIANCES + 1] + noise[1]) + height / 2
-        prior = min(track.evidence, 0.0) * model.doubt
-        for box in near[: nearby(grid, expected[row, CENTRE], expected[row, BOTTOM] - height / 2, reach_x, reach_y, near)]:
+        # A box has no range, so a track anywhere on its ray can learn to fit it. Returns show which one is real.
+        prior, support = min(track.evidence, 0.0), model.radar_bonus * state.radar_share
+        for box in near[
+            : nearby(grid, expected[row, CENTRE], expected[row, BOTTOM] - height / 2, reach_x, reach_y, near)
+        ]:
             gain = log_ratio(model, eye, expected, row, found, box)
             gain -= 2.0 * (track.label >= 0 and found[box, LABEL] >= 0 and track.label != found[box, LABEL])
-            if gain + prior > model.least_gain:
-                pair_count = add_pair(pairs, pair_count, row, box, gain + prior - model.least_gain)
+            gain += prior - (model.least_gain if state.camera_s <= RECENT_S else model.first_gain)
+            if gain > 0:
+                pair_count = add_pair(pairs, pair_count, row, box, gain + support)
     return pair_count
 
 
 @kernel
 def _take(track: Record, state: Record, found: np.ndarray, box: int) -> None:
-    track.weight, track.withheld, track.detection = 1.0, 0, int(found[box, SOURCE])
+    track.weight, track.detection = 1.0, int(found[box, SOURCE])
     vote(track, int(found[box, LABEL]), max(found[box, STRENGTH], 0.01))
-    state.camera[BOX_ROW], found[box, TAKEN] = found[box, SOURCE], 1.0
+    state.box, found[box, TAKEN] = found[box, SOURCE], 1.0
     state.camera_s = state.held = 0.0
 
 
@@ -154,13 +165,15 @@ def _correct(
     eyes: np.ndarray,
     expected: np.ndarray,
     grounds: np.ndarray,
+    radar_memories: np.ndarray,
+    detectors: np.ndarray,
     memories: np.ndarray,
     pairs: np.ndarray,
     pair_count: int,
     frame_s: float,
 ) -> int:
     """Returns the number of unmatched boxes that are strong enough to start a track."""
-    model, eye, share, strengths, matches = models[0], eyes[0], min(frame_s / INDEPENDENT_S, 1.0), 0.0, 0
+    model, eye, share, scores, matches = models[0], eyes[0], min(frame_s / INDEPENDENT_S, 1.0), 0.0, np.int64(0)
     for index in range(pair_count):
         pair = pairs[index]
         if pair.weight == 0:
@@ -174,15 +187,15 @@ def _correct(
             track.evidence += share * model.hit_evidence * max(sureness, 0.2 if track.id else -0.5)
         absorb_box(state, model, eye, expected, pair.track, found, pair.detection, max(math.sqrt(share), 0.2))
         _take(track, state, found, pair.detection)
+        track.withheld = track.id == 0 and state.age_s < probation_s(grounds[0], radar_memories[0])
         state.camera[RATE] += 0.3 * share * (1 - state.camera[RATE])
         if track.id:
-            strengths, matches = strengths + strength, matches + 1
+            scores, matches = scores + found[pair.detection, SCORE], matches + 1
         if track.id and eye.level_variance and state.radar_s < RECENT_S:  # the radar's height is being learned
             gain = share * eye.level_variance / (eye.level_variance + 0.3)
             eye.level += gain * (state.mean[GROUND] - eye.level)
             eye.level_variance = max((1 - gain) * eye.level_variance, 0.01)
-    if matches:
-        learn_usual_score(memories[0], strengths / matches, matches, frame_s)
+    learn_from_frame(detectors[0], memories[0], scores, matches, frame_s)
 
     for row in range(track_count):
         track, state = tracks[row], states[row]
@@ -190,7 +203,11 @@ def _correct(
             continue
         # A track that the radar vouches for, and that has lately had no box, is hidden or in the dark.
         vouched = state.radar_s <= RECENT_S
-        chance = model.seen_share * expected[row, IN_VIEW] * (state.camera[RATE] * (count > 0) if vouched else 1.0)
+        chance, state.box = model.seen_share * expected[row, IN_VIEW], -1.0
+        if vouched:
+            chance *= state.camera[RATE] * (count > 0)
+        elif state.camera_s < state.radar_s:  # nothing else speaks for it, in view or not
+            chance = model.seen_share
         if chance and not state.held:
             track.evidence += share * math.log(1 - chance)
             track.evidence = max(track.evidence, grounds[0].lost) if track.id else track.evidence

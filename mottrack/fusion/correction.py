@@ -39,7 +39,7 @@ def give_height(state: Record, model: Record, eye: Record, tall: float) -> None:
     state.mean[TALL], state.cov[TALL, TALL] = tall, (model.tall_std * tall / model.tall) ** 2
     slope = model.slope_std**2 * (state.mean[PX] ** 2 + state.mean[PY] ** 2)
     state.mean[GROUND], state.cov[GROUND, GROUND] = eye.level, eye.level_variance + slope + 0.05**2
-    state.camera[RATE] = 0.5
+    state.camera[RATE] = model.seen_share
 
 
 @kernel
@@ -77,7 +77,7 @@ def log_ratio(model: Record, eye: Record, expected: np.ndarray, row: int, found:
         variance = expected[row, VARIANCES + index] + noise[index]
         misfit, volume = misfit * (1 + residuals[index] ** 2 / variance / _TAIL), volume * variance
     room = eye.size[0] * expected[row, HEIGHT] ** 2 / (2 * math.pi) ** 1.5  # any column, about that size and row
-    return model.sharpness + math.log(room / math.sqrt(volume) / misfit ** 3)
+    return model.sharpness + math.log(room / math.sqrt(volume) / misfit**3)
 
 
 @kernel
@@ -87,10 +87,18 @@ def absorb_box(
     """Correct the track, and leave its new expectations in `row`. share: how much of the box is news, up to 1."""
     mean, memory = state.mean, state.camera
     residuals, widths = _residuals(eye, expected, row, found, box)
-    noise, start = noises(model, eye, expected, row, found[box, STRENGTH]), (mean[PX], mean[PY], mean[TALL], mean[GROUND])
+    noise, start = (
+        noises(model, eye, expected, row, found[box, STRENGTH]),
+        (mean[PX], mean[PY], mean[TALL], mean[GROUND]),
+    )
     for index in range(3):
         first = SLOPES + 4 * index
-        x, y, tall, ground = expected[row, first], expected[row, first + 1], expected[row, first + 2], expected[row, first + 3]
+        x, y, tall, ground = (
+            expected[row, first],
+            expected[row, first + 1],
+            expected[row, first + 2],
+            expected[row, first + 3],
+        )
         done = x * (mean[PX] - start[0]) + y * (mean[PY] - start[1])
         done += tall * (mean[TALL] - start[2]) + ground * (mean[GROUND] - start[3])
         surprise = residuals[index] ** 2 / (expected[row, VARIANCES + index] + noise[index])

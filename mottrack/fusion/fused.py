@@ -9,7 +9,7 @@ import numpy as np
 
 from mottrack.compiled import Stage
 from mottrack.fusion.correction import give_height
-from mottrack.fusion.model import BOX_ROW, NUDGE, WIDER
+from mottrack.fusion.model import NUDGE, WIDER
 from mottrack.fusion.projection import BOTTOM, CENTRE, EXPECTATIONS, HEIGHT, IN_VIEW, WIDTH, project_track
 from mottrack.radar.existence import RECENT_S
 from mottrack.radar.extended import describe_target, is_shown
@@ -21,7 +21,6 @@ BOX = TARGET_COLUMNS
 BY_CAMERA, BY_RADAR, FUSED_COLUMNS = range(BOX + 4, BOX + 7)
 _SENSORS = np.array(["", "camera", "radar", "camera+radar"], dtype=object)
 _LEAST_IN_VIEW = 0.4  # of a box's width, for one that the camera has not just seen
-_ROUNDING_S = 1e-6
 
 
 class FusedTracks(Targets):
@@ -65,8 +64,6 @@ def report(
     grounds: np.ndarray,
     models: np.ndarray,
     eyes: np.ndarray,
-    frame_age_s: float,
-    scan_age_s: float,
     tentative: bool,
     out: np.ndarray,
 ) -> int:
@@ -74,13 +71,13 @@ def report(
     for row in range(count):
         track, state = tracks[row], states[row]
         memory = state.camera
-        by_camera = state.camera_s <= min(frame_age_s, RECENT_S) + _ROUNDING_S
-        by_radar = state.radar_s <= min(scan_age_s, RECENT_S) + _ROUNDING_S
+        by_camera = state.box >= 0 and state.camera_s <= RECENT_S
+        by_radar = state.point >= 0 and state.radar_s <= RECENT_S
         if not (is_shown(track, state, grounds[0], tentative) if track.id else tentative and (by_camera or by_radar)):
             continue
         describe_target(track, state, out, shown)
         out[shown, BY_CAMERA], out[shown, BY_RADAR] = by_camera, by_radar
-        out[shown, DETECTION] = memory[BOX_ROW] if by_camera else state.point if by_radar else -1.0
+        out[shown, DETECTION] = state.box if by_camera else state.point if by_radar else -1.0
         if state.cov[TALL, TALL] == 0:
             give_height(state, models[0], eyes[0], models[0].tall)
         left = top = right = bottom = math.nan

@@ -12,9 +12,9 @@ from mottrack.fusion.settings import FusionSettings
 from mottrack.projection import Calibration, pose
 
 # What the camera remembers of a track, in its state's `camera` field: how often it lately had a box; how much wider
-# its boxes are than its footprint, as a log; this frame's row in the caller's array; and the box to report less the
-# projected one, as shares of the box's size.
-RATE, WIDER, BOX_ROW, NUDGE = range(4)
+# its boxes are than its footprint, as a log; and the box to report less the projected one,
+# as shares of the box's size.
+RATE, WIDER, NUDGE = range(3)
 USUAL_HEIGHTS_M = {"person": 1.7, "pedestrian": 1.7, "bicycle": 1.1, "cyclist": 1.75, "motorcycle": 1.2, "dog": 0.55}
 USUAL_HEIGHTS_M |= {"car": 1.5, "van": 2.1, "truck": 3.0, "bus": 3.2}
 
@@ -38,45 +38,55 @@ class CameraModel(NamedTuple):
     birth: float  # the evidence of a track that a sure box starts
     seen_share: float  # of frames in which an object in view has a box
     detection_share: float  # of the reported box; the rest is the filter's
-    doubt: float = 0.5
-    least_gain: float = -1
+    least_gain: float  # the log-likelihood ratio that a match needs
+    radar_doubt: float  # taken from the evidence of a radar birth, since a box can make it up
+    first_gain: float  # the same for a track without a recent box
+    radar_bonus: float  # to the gain of a confirmed track that the radar sees
 
 
 PRESETS = {
     "people": CameraModel(
         tall=1.7,
-        tall_std=0.15,
+        tall_std=0.2,
         slope_std=0.005,
         ground_wander=1e-5,
         centre_noise=0.1,
         bottom_noise=0.04,
         height_noise=0.06,
-        aim_noise_rad=0.001,
-        weak_noise=8,
+        aim_noise_rad=0.002,
+        weak_noise=15,
         sharpness=2,
         first_evidence=4,
-        hit_evidence=1.5,
-        sure_strength=0.7,
+        hit_evidence=0.8,
+        sure_strength=0.8,
         birth=-2.5,
         seen_share=0.7,
+        least_gain=-2,
+        first_gain=-1,
+        radar_bonus=0,
+        radar_doubt=0,
         detection_share=0.4,
     ),
     "vehicles": CameraModel(
         tall=1.55,
-        tall_std=0.3,
+        tall_std=0.45,
         slope_std=0.015,
         ground_wander=1e-4,
-        centre_noise=0.07,
-        bottom_noise=0.06,
+        centre_noise=0.05,
+        bottom_noise=0.13,
         height_noise=0.1,
-        aim_noise_rad=0.001,
+        aim_noise_rad=0.0005,
         weak_noise=8,
         sharpness=2,
-        first_evidence=4,
-        hit_evidence=1.5,
-        sure_strength=0.7,
-        birth=-2.5,
+        first_evidence=5,
+        hit_evidence=0.8,
+        sure_strength=0.8,
+        birth=-2.2,
         seen_share=0.7,
+        least_gain=1,
+        first_gain=4,
+        radar_bonus=8,
+        radar_doubt=0.8,
         detection_share=0.8,
     ),
 }
@@ -99,12 +109,14 @@ _UNKNOWN_HEIGHT_M, _UNKNOWN_HEIGHT_STD_M = 1.2, 1.5
 def camera_model(settings: FusionSettings) -> CameraModel:
     model, size = PRESETS[settings.ground.preset], settings.ground.object_size
     noises = {name: getattr(model, name) * settings.jitter for name in ("centre_noise", "bottom_noise", "height_noise")}
-    return model._replace(tall=model.tall * size, tall_std=model.tall_std * size, **noises)
+    return model._replace(tall=model.tall * size, tall_std=0.45, **noises)
 
 
 def new_eye(calibration: Calibration, settings: FusionSettings) -> np.ndarray:
     eye, sensor, matrix = np.zeros(1, EYE), settings.ground.sensor, calibration.camera_matrix
-    eye["to_camera"] = (calibration.radar_to_camera @ np.linalg.inv(pose(sensor.mount_position, sensor.mount_angles)))[:3]
+    eye["to_camera"] = (calibration.radar_to_camera @ np.linalg.inv(pose(sensor.mount_position, sensor.mount_angles)))[
+        :3
+    ]
     eye["focal"], eye["centre"], eye["skew"] = matrix.diagonal()[:2], matrix[:2, 2], matrix[0, 1]
     eye["lens"], eye["widest"] = calibration.lens, calibration.widest_squared
     eye["size"], eye["size_known"] = calibration.image_size or 2 * matrix[:2, 2], calibration.image_size is not None

@@ -68,7 +68,11 @@ def ray_through(eye: Record, u: float, v: float) -> tuple[Vector, Vector]:
         -T[0, 1] * T[0, 3] - T[1, 1] * T[1, 3] - T[2, 1] * T[2, 3],
         -T[0, 2] * T[0, 3] - T[1, 2] * T[1, 3] - T[2, 2] * T[2, 3],
     )
-    return origin, (T[0, 0] * a + T[1, 0] * b + T[2, 0], T[0, 1] * a + T[1, 1] * b + T[2, 1], T[0, 2] * a + T[1, 2] * b + T[2, 2])
+    return origin, (
+        T[0, 0] * a + T[1, 0] * b + T[2, 0],
+        T[0, 1] * a + T[1, 1] * b + T[2, 1],
+        T[0, 2] * a + T[1, 2] * b + T[2, 2],
+    )
 
 
 @kernel
@@ -119,6 +123,8 @@ def project_track(state: Record, eye: Record, wider: float, out: np.ndarray, row
         variance, own = 0.0, slopes[measurement]
         for i, first in enumerate((PX, PY, TALL, GROUND)):
             out[row, SLOPES + 4 * measurement + i], P = own[i], state.cov
-            variance += own[i] * (P[first, PX] * own[0] + P[first, PY] * own[1] + P[first, TALL] * own[2] + P[first, GROUND] * own[3])
+            variance += own[i] * (
+                P[first, PX] * own[0] + P[first, PY] * own[1] + P[first, TALL] * own[2] + P[first, GROUND] * own[3]
+            )
         out[row, VARIANCES + measurement] = variance
     return True

@@ -22,6 +22,7 @@ from mottrack.fusion.model import camera_model, new_eye
 from mottrack.fusion.settings import FusionSettings
 from mottrack.projection import Calibration
 from mottrack.radar.extended import ExtendedChain
+from mottrack.radar.model import PRESETS
 from mottrack.radar.points import as_points
 from mottrack.radar.tracker import FIRST_STEP_S, checked_step, restore_into
 from mottrack.settings import build, flatten
@@ -63,9 +64,19 @@ class FusionTracker:
     def reset(self) -> None:
         """Forget every track and all that was learned, and count ids from 1 again."""
         model = camera_model(self.settings)
-        chain = ExtendedChain(self.settings.ground, dimensions=6, ground_wander=model.ground_wander)
-        self._core, self._radar, self._shares, self._nearest = chain.core, chain.sensor, chain.core.associator, GlobalNearest()
-        self._camera = CameraSensor(model, new_eye(self.calibration, self.settings), chain.model, self.class_names)
+        chain = ExtendedChain(
+            self.settings.ground,
+            dimensions=6,
+            birth=PRESETS[self.settings.ground.preset].birth - model.radar_doubt,
+            ground_wander=model.ground_wander,
+        )
+        self._core, self._radar, self._shares, self._nearest = (
+            chain.core,
+            chain.sensor,
+            chain.core.associator,
+            GlobalNearest(),
+        )
+        self._camera = CameraSensor(model, new_eye(self.calibration, self.settings), chain.sensor, self.class_names)
         self._scan_s = self._frame_s = -math.inf
         self._line = DelayLine(self.settings.max_delay_s)
         self._out = np.zeros((64, FUSED_COLUMNS))
@@ -128,9 +139,8 @@ class FusionTracker:
         if table.count > len(self._out):
             self._out = np.zeros((table.capacity, FUSED_COLUMNS))
         count = report.call(
-            table.tracks, table.states, table.count, camera.ground, camera.model, camera.eye,
-            now_s - self._frame_s, now_s - self._scan_s, tentative, self._out,
-        )  # fmt: skip
+            table.tracks, table.states, table.count, camera.ground, camera.model, camera.eye, tentative, self._out
+        )
         return FusedTracks(self._out[:count].copy(), now_s)
 
     @property

@@ -7,9 +7,11 @@ from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
+
 from mottrack.core.history import History
 from mottrack.errors import InputError, SettingsError
-from mottrack.formats.outputs import STANDARD_STREAM, Outputs
+from mottrack.formats.outputs import Outputs
 from mottrack.formats.radar import read_recording
 from mottrack.formats.table_writer import write_table
 from mottrack.formats.ti_capture import ScanDecoder
@@ -40,7 +42,7 @@ def run(job: RadarJob, progress: Progress) -> Report:
     report = Report([*describe_recording(recording, tracker.skipped), _found(job, log)], outputs=outputs.destinations)
     if not log.track_count and recording.point_count:
         report.notes.append("Nothing was confirmed. Check --preset and --region; what never moves needs --keep-static.")
-    add_scores(report, recording.truth_log(), log, job.tracking.ground.preset, job.output)
+    add_scores(report, recording.truth_log(), log, job.tracking.ground.preset)
     return report
 
 
@@ -50,11 +52,15 @@ def track_scans(
     """history: collects the rows, for a caller who may be interrupted. look_back: keep those before confirmation."""
     history, wants_rcs = history or History(TARGET_COLUMNS), tracker.uses_rcs
     for scan in scans:
-        if wants_rcs and scan.rcs is None:
-            raise SettingsError("min_rcs and match_rcs need a column of RCS or SNR, which the recording lacks")
-        targets = tracker.update(scan.with_rcs() if wants_rcs else scan.points, scan.time_s)
+        targets = tracker.update(points_for(scan, wants_rcs), scan.time_s)
         history.add(scan.frame, tracker.tracks(tentative=True) if look_back else targets)
     return Targets.log_of(history)
+
+
+def points_for(scan: Scan, wants_rcs: bool) -> np.ndarray:
+    if wants_rcs and scan.rcs is None:
+        raise SettingsError("min_rcs and match_rcs need a column of RCS or SNR, which the recording lacks")
+    return scan.with_rcs() if wants_rcs else scan.points
 
 
 def reserve_tracks(outputs: Outputs, path: Path) -> Path:
@@ -69,16 +75,12 @@ def describe_recording(recording: Recording, tracker_skipped: Mapping[str, int])
     return [f"Read {counts}: {recording.reading}.", *_describe_skipped(recording.skipped, tracker_skipped)]
 
 
-def add_scores(report: Report, truth: TrackLog | None, log: TrackLog, preset: str, output: Path) -> None:
+def add_scores(report: Report, truth: TrackLog | None, log: TrackLog, preset: str) -> None:
     if truth is not None and len(truth):
         from mottrack.evaluation.api import evaluate_points
 
-        scores = f"Against the file's truth, within {MATCH_M[preset]:g} m: "
-        scores += evaluate_points(truth, log, MATCH_M[preset]).summary()
-        if output == STANDARD_STREAM:
-            report.notes.append(scores)
-        else:
-            report.text = scores
+        scores = evaluate_points(truth, log, MATCH_M[preset])
+        report.text = f"Against the file's truth, within {MATCH_M[preset]:g} m: {scores.summary()}"
 
 
 def _describe_skipped(read: Mapping[str, int], tracked: Mapping[str, int]) -> list[str]:
@@ -106,7 +108,9 @@ def _reserve(job: RadarJob, outputs: Outputs) -> dict[str, Path]:
     return drafts
 
 
-def _write(job: RadarJob, drafts: Mapping[str, Path], log: TrackLog, recording: Recording | None, progress: Progress) -> None:
+def _write(
+    job: RadarJob, drafts: Mapping[str, Path], log: TrackLog, recording: Recording | None, progress: Progress
+) -> None:
     write_table(drafts["output"], log.columns())
     if "replay" in drafts and recording is not None:
         from mottrack.pipeline.radar_replay import write_replay
@@ -135,7 +139,9 @@ def _run_live(job: RadarJob, tracker: RadarTracker, progress: Progress) -> Repor
 
     with Outputs(config) as outputs:
         drafts = _reserve(job, outputs)
-        RadarTracker(**tracker.options()).update([[5.0, 0.0, 0.0, 1.0]], 0.0)  # or the port overflows while kernels load
+        RadarTracker(**tracker.options()).update(
+            [[5.0, 0.0, 0.0, 1.0]], 0.0
+        )  # or the port overflows while kernels load
         with ExitStack() as stack:
             port = stack.enter_context(open_port(job.source, serial.baud))
             copy = stack.enter_context(outputs.in_place(serial.record).open("wb", 0)) if serial.record else None

@@ -31,7 +31,9 @@ def view_of(recording: Recording, log: TrackLog, sensor: SensorSettings, height:
     points, truth = recording.points[:: len(recording.points) // _SAMPLE + 1], recording.truth_log()
     origin, fov = (sensor.mount_position[0], sensor.mount_position[1]), None
     if len(points):
-        right, left = np.quantile(np.angle(np.exp(1j * points[:, 1])), (0.001, 0.999)) + math.radians(sensor.mount_angles[0])
+        right, left = np.quantile(np.angle(np.exp(1j * points[:, 1])), (0.001, 0.999)) + math.radians(
+            sensor.mount_angles[0]
+        )
         fov = FieldOfView(right, left, float(np.quantile(points[:, 0], 0.999)), origin)
     shown = [part.positions for part in (log, truth) if part is not None and part.positions is not None and len(part)]
     area = area_around(np.vstack(shown) if shown else ground_points(points, sensor)[:, :2], origin)
@@ -52,4 +54,6 @@ def write_replay(path: Path, recording: Recording, log: TrackLog, sensor: Sensor
             if recording.truth is not None:
                 truth = recording.truth[index, np.isfinite(recording.truth[index, :, :2]).all(axis=1), :2]
             points, captions = ground_points(scan.points, sensor), [f"· {speed}" for speed in speeds(tracks)]
-            writer.write(view.draw(scan.time_s - recording.times_s[0], tracks, points=points, truth=truth, captions=captions))
+            writer.write(
+                view.draw(scan.time_s - recording.times_s[0], tracks, points=points, truth=truth, captions=captions)
+            )

@@ -21,6 +21,8 @@ MEMORY = float_record(
     travelled=2,  # by the platform; the map is fixed to the ground
     usual=6,  # means over the hits of confirmed tracks, by the indices below
     usual_scans=1,
+    idle_s=1,  # since the last return of a confirmed track
+    sees_standing=1,  # the share of scans with returns of a track that stands still
     bold_births=2,  # that the next scan bore out, and that it did not
 )
 # Returns and their square; the variances of their positions and Doppler; unexpected misses before a hit; vy squared.
@@ -39,6 +41,7 @@ def new_memory(model: Record) -> np.ndarray:
         1,
         (returns, returns * (1 + returns), size, model["doppler_spread"] ** 2, 0, 0),
     )
+    memory["idle_s"] = math.inf
     return memory
 
 

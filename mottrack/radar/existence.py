@@ -9,13 +9,15 @@ import numpy as np
 from mottrack.compiled import kernel
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.records import Record
-from mottrack.radar.clutter import RETURNS, RETURNS_SQUARED
+from mottrack.radar.clutter import DOPPLER_SPREAD, RETURNS, RETURNS_SQUARED
 from mottrack.radar.ground_filter import inverted, quadratic
 from mottrack.radar.model import PX, PY, VX, VY
-from mottrack.radar.points import beam_to
+from mottrack.radar.points import beam_to, in_view
 
 INDEPENDENT_S = 0.1  # scans or frames closer than this see much the same, so each is less evidence
 RECENT_S = 0.5  # a sensor that saw a track so lately vouches for it to the other
+PROVEN_STREAK = 5.0  # the radar's hits less its misses that show that it can see an object
+_IDLE_S = 2.0
 _STOPPED_MPS = 0.4
 _LIMB_REACH = 14.0  # squared distance, in extents, at which a new track may still be part of a dense one
 
@@ -45,11 +47,46 @@ def note_motion(state: Record, model: Record, front: Record) -> None:
 
 
 @kernel
+def is_standing(state: Record, front: Record) -> bool:
+    return math.hypot(state.mean[VX] + front.ego[0], state.mean[VY] + front.ego[1]) < _STOPPED_MPS
+
+
+@kernel
+def miss_weight(state: Record, model: Record, front: Record, memory: Record, points: int) -> float:
+    """How much the radar's miss counts against a track that a camera has lately seen: only if it could have seen it.
+
+    It counts in full while the radar is seen to work and has never had this object. Otherwise it counts less and
+    less, since the object may be hidden from the radar, or the radar blind.
+    """
+    if points == 0:
+        return 0.0
+    if not in_view(front, state.mean[PX], state.mean[PY]):
+        return 0.0 if state.box >= 0 else 1.0  # or it has left the view of both
+    if state.box < 0 and state.radar_s < RECENT_S:
+        return 1.0
+    if model.hold_s > 0 and is_standing(state, front) and memory.sees_standing < 0.7:
+        return 0.0  # as far as is known, this radar does not see people who stand
+    working = math.exp(-((memory.idle_s / _IDLE_S * 2) ** 2)) if state.age_s > RECENT_S else 1.0
+    return working * (1.0 if state.radar_streak < PROVEN_STREAK else math.exp(-state.radar_s / model.patience_s))
+
+
+@kernel
+def _shows_limbs(model: Record, memory: Record) -> bool:
+    return memory.usual[RETURNS] > model.dense_returns or memory.usual[DOPPLER_SPREAD] > model.t2**2
+
+
+@kernel
+def probation_s(model: Record, memory: Record) -> float:
+    """How old a new track that a camera sees must be. Dense clouds come with limbs and echoes, which fit boxes too."""
+    return model.probation_s if _shows_limbs(model, memory) and memory.idle_s < _IDLE_S else 0.0
+
+
+@kernel
 def hold_if_stopped(track: Record, state: Record, model: Record, front: Record) -> None:
     """Keep an established track that loses its returns while it stands: radars often filter out what is still."""
     mean = state.mean
     if not state.held and track.id and track.seen_s > 1 and track.lost_s < 0.3 and track.misses >= 1:
-        still = front.ego[0] == front.ego[1] == 0 and math.hypot(mean[VX], mean[VY]) < _STOPPED_MPS
+        still = front.ego[0] == front.ego[1] == 0 and is_standing(state, front)
         if still and model.hold_s:
             state.held, mean[VX], mean[VY] = 1.0, 0.0, 0.0
             for axis in range(2):
@@ -112,12 +149,12 @@ def withhold_doubtful(
             strongest = row if strongest < 0 or states[row].returns > states[strongest].returns else strongest
     for row in range(count):
         track, state = tracks[row], states[row]
-        track.withheld = 0
+        track.withheld = state.age_s < probation_s(model, memory) and track.id == 0
         if track.id or state.camera_s <= RECENT_S:
             continue
         note_motion(state, model, front)
         track.withheld = not state.moved
-        if strongest >= 0 and max(states[strongest].returns, memory.usual[RETURNS]) > model.dense_returns:
+        if strongest >= 0 and (states[strongest].returns > model.dense_returns or _shows_limbs(model, memory)):
             leader = states[strongest]
             behind = radial_speed(state, front)[1] > 0.8 * radial_speed(leader, front)[1]
             echo = behind and leader.returns > model.echo_ratio * state.returns

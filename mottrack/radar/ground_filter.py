@@ -13,6 +13,7 @@ from mottrack.radar.model import GROUND, PX, PY, TALL, VX, VY
 from mottrack.radar.points import beam_to
 
 Symmetric = tuple[float, float, float]  # xx, xy, yy
+_DRIFT_S = 0.4
 _LONGEST_STEP_S = 1e4  # the variance after a longer one would swamp the precision of a float
 
 
@@ -108,8 +109,20 @@ def start_state(state: Record, model: Record, x: float, y: float, spread: Symmet
     state.cov[PY, PX], state.cov[VX, VX], state.cov[VY, VY] = spread[1], model.speed_x**2, model.speed_y**2
     state.extent[0], state.extent[1], state.extent[2] = model.length**2, 0.0, model.width**2
     state.doppler_spread, state.returns = model.doppler_spread**2, model.returns
-    state.moved = state.held = state.bold = state.age_s = state.point = 0.0
+    state.moved = state.held = state.bold = state.age_s = state.radar_streak = state.radar_share = 0.0
+    state.point = state.box = -1.0
+    for axis in range(2):
+        state.drift[axis] = state.predicted[axis, 0] = state.predicted[axis, 1] = 0.0
     state.radar_s = state.camera_s = math.inf
+
+
+@kernel
+def _manoeuvre(state: Record, model: Record, axis: int, dt: float) -> float:
+    """A factor on the acceleration's standard deviation: above 1 while the filter trails the object on this axis."""
+    keep, learned = math.exp(-dt / _DRIFT_S), state.predicted[axis, 1] - state.cov[axis, axis]
+    correction = (state.mean[axis] - state.predicted[axis, 0]) / math.sqrt(learned) if learned > 1e-12 else 0.0
+    state.drift[axis] = keep * state.drift[axis] + math.sqrt(1 - keep**2) * min(max(correction, -3.0), 3.0)
+    return math.sqrt(1 + model.alertness * max(state.drift[axis] ** 2 - 1, 0.0) ** 2)
 
 
 @Stage
@@ -128,6 +141,7 @@ def _predict(
             continue
         exists = max(survival * probability(track.evidence), 1e-9)
         track.evidence = math.log(exists / max(1 - exists, 1e-9))
+        boost = _manoeuvre(state, model, np.int64(PX), dt), _manoeuvre(state, model, np.int64(PY), dt)
         if track.lost_s > 0.2:
             mean[VX], mean[VY] = mean[VX] * slowing, mean[VY] * slowing
         for axis in range(2):
@@ -141,11 +155,13 @@ def _predict(
         for i in range(2):
             P[i, i] += model.wander * dt
             for j in range(2):
-                q = dt * (sway * across[i] * across[j] + (model.acceleration if i == j else 0.0))
+                q = dt * boost[i] * boost[j] * (sway * across[i] * across[j] + (model.acceleration if i == j else 0.0))
                 P[i, j] += q * dt * dt / 3
                 P[i, 2 + j] += q * dt / 2
                 P[2 + i, j] += q * dt / 2
                 P[2 + i, 2 + j] += q
+        for axis in range(2):
+            state.predicted[axis, 0], state.predicted[axis, 1] = mean[axis], P[axis, axis]
         if P[GROUND, GROUND]:
             P[GROUND, GROUND] += model.ground_wander * distance**2 * dt
             P[TALL, TALL] += 1e-4 * dt

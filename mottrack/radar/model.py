@@ -17,15 +17,20 @@ STATE = float_record(
     extent=3,  # xx, xy, yy: the covariance of the returns about the centre
     doppler_spread=1,  # the variance of their Doppler beyond the sensor's noise, from limbs and wheels
     returns=1,  # the mean number a scan
+    predicted=(2, 2),  # x and y after the last prediction, with their variances
+    drift=2,  # a running sum of the corrections since then, in standard deviations
     birthplace=2,
     moved=1,
     held=1,  # 1 while it is thought to stand still, where many radars see nothing
     bold=1,  # 1 from a birth sure enough to confirm it, until the next scan has judged that
     age_s=1,
-    point=1,  # its best return in the latest scan that saw it, as a row of the caller's array
+    radar_share=1,  # how well its returns have lately stood out from other tracks' and clutter's, 0 to 1
+    radar_streak=1,
+    point=1,  # the row of its best return in the latest scan, or -1
+    box=1,  # the same for its box in the latest frame
     radar_s=1,  # since each sensor last saw it; inf if it never has
     camera_s=1,
-    camera=7,  # what else the camera remembers of it
+    camera=6,  # what else the camera remembers of it
 )
 
 
@@ -35,6 +40,7 @@ class Model(NamedTuple):
     # Motion
     acceleration: float  # density, m²/s³
     sway: float  # further density across the beam for each m² of range, as the platform turns
+    alertness: float  # how much more acceleration is expected of a track whose corrections keep one direction
     wander: float  # density of noise on the position, as the returns move about the body
     speed_x: float  # standard deviations of a new track's velocity, before its Doppler is known
     speed_y: float
@@ -65,6 +71,7 @@ class Model(NamedTuple):
     lost: float  # the evidence that a confirmed track keeps while it waits for its object
     merge: float  # squared distance, in extents, under which two tracks of one Doppler are one
     echo_ratio: float  # a track with this many times fewer returns than a nearer one, of like Doppler, is its echo
+    patience_s: float  # how long the radar's misses count against a track that a camera keeps seeing
     # Clutter
     static_mps: float
     cell_m: float
@@ -76,39 +83,39 @@ class Model(NamedTuple):
     caution: float = 0
     dimensions: float = 4  # of the filter that are in use
     ground_wander: float = 0  # density of the ground's level, for each m² of range
-    patience_s: float = 0.7  # how long the radar's misses count against a track that a camera keeps seeing
+    t2: float = 0.15
 
 
 VEHICLES = Model(
-    acceleration=2,
-    sway=0.0005,
+    acceleration=1.5,
+    sway=0.0004,
     wander=0.003,
     speed_x=15,
-    speed_y=2.2,
+    speed_y=2,
     braking=0,
     length=1.2,
     width=0.55,
     least_size=0.5,
     most_length=1.25,
-    most_width=0.7,
+    most_width=0.65,
     dense_returns=25,
     dense_growth=0.5,
     most_returns=3,
     outlying=6,
     probation_s=0,
-    shape_points=20,
+    shape_points=15,
     doppler_spread=0.05,
     most_doppler_spread=1,
     returns=3.5,
-    least_returns=1.5,
+    least_returns=1.4,
     returns_rate=0.15,
     full_weight=40,
-    detection=0.99,
-    lifetime_s=4,
+    detection=0.993,
+    lifetime_s=3.2,
     birth=-4.5,
-    report=-0.5,
+    report=-0.8,
     lost=-6,
-    merge=2.5,
+    merge=2,
     echo_ratio=math.inf,
     static_mps=0.2,
     cell_m=1.5,
@@ -116,9 +123,11 @@ VEHICLES = Model(
     hold_s=0,
     max_age_s=1.5,
     min_hits=1,
+    patience_s=5,
+    alertness=2,
 )
 PEOPLE = Model(
-    acceleration=0.25,
+    acceleration=0.15,
     sway=0,
     wander=0.001,
     speed_x=1,
@@ -154,6 +163,8 @@ PEOPLE = Model(
     hold_s=10,
     max_age_s=3,
     min_hits=2,
+    patience_s=1.5,
+    alertness=1,
 )
 PRESETS = {"people": PEOPLE, "vehicles": VEHICLES}
 FAINTEST = -9.0  # the evidence below which a tentative track is dropped

@@ -14,11 +14,21 @@ from mottrack.core.soft_association import share_points
 from mottrack.core.table import Table
 from mottrack.radar.births import DENSITY, EVEN_SHARE, FREE, NOTES, RIVALS, spawn_tracks
 from mottrack.radar.clutter import MISSES, densities, learn_clutter, new_map, new_memory
-from mottrack.radar.existence import INDEPENDENT_S, RECENT_S, end_duplicates, hold_if_stopped, plausible_returns, withhold_doubtful
+from mottrack.radar.existence import (
+    INDEPENDENT_S,
+    PROVEN_STREAK,
+    RECENT_S,
+    end_duplicates,
+    hold_if_stopped,
+    is_standing,
+    miss_weight,
+    plausible_returns,
+    withhold_doubtful,
+)
 from mottrack.radar.ground_filter import inverted, probability
 from mottrack.radar.likelihood import GATE, correct_track, fit, learn_shape, predicted_spread, view_of
 from mottrack.radar.model import PX, PY, VY
-from mottrack.radar.points import SOURCE, STATIC, Points, X, in_view
+from mottrack.radar.points import SOURCE, STATIC, Points, X
 
 _MOST_EVIDENCE = 12.0
 
@@ -126,6 +136,7 @@ def _correct(
 ) -> int:
     """Update once, share the points again by the updated tracks, and update anew. Returns the number of seeds."""
     model, front, memory = models[0], fronts[0], memories[0]
+    memory.idle_s += scan_s
     starts, ratios, shares = np.empty(track_count + 1, np.int64), np.empty(track_count), np.empty(pair_count)
     index, trial, distances = 0, np.empty(track_count, states.dtype), np.empty(pair_count)
     for point in range(count):
@@ -199,11 +210,13 @@ def _weigh_evidence(
     if seen < 0.5:
         if not vouched:
             hold_if_stopped(track, state, model, front)
-        elif points and in_view(front, state.mean[PX], state.mean[PY]):
-            change *= math.exp(-min(state.radar_s, state.age_s) / model.patience_s)
-        else:
-            change = 0.0
-        change = 0.0 if state.held else change
+        change *= 0.0 if state.held else miss_weight(state, model, front, memory, points) if vouched else 1.0
+    if track.id and points and is_standing(state, front):
+        memory.sees_standing += 0.05 * min(scan_s / INDEPENDENT_S, 1.0) * (seen - memory.sees_standing)
+    if points:
+        state.radar_share += 0.3 * (min(ratio / 12, 1.0) - state.radar_share)
+    if state.radar_streak < PROVEN_STREAK and points:
+        state.radar_streak = max(state.radar_streak + 2 * seen - 1, 0.0)
     track.evidence += change
     if track.id:
         track.evidence = max(track.evidence, model.lost)
@@ -211,7 +224,9 @@ def _weigh_evidence(
     track.weight = seen * track.score if track.id else seen
     if track.weight >= 0.5:
         state.radar_s = state.held = 0.0
+        memory.idle_s = 0.0 if track.id else memory.idle_s
     else:
+        state.point = -1.0
         track.hidden = vouched or state.held != 0 or scan_s == 0
     return seen
 
