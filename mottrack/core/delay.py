@@ -8,7 +8,7 @@ from typing import Any
 
 
 class DelayLine:
-    """Holds each item until one that is `max_delay_s` newer has come. `late` counts those that came after their turn."""
+    """Holds each item until one that is `max_delay_s` newer has come. `late` counts those that missed their turn."""
 
     def __init__(self, max_delay_s: float) -> None:
         self.max_delay_s = max_delay_s

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+whole: Any = np.int64  # wraps a constant, for which numba would otherwise compile another version of the callee
 Record = Any  # one element of a record array, inside a kernel: its fields are attributes
 
 

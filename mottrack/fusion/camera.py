@@ -27,7 +27,7 @@ from mottrack.compiled import Stage, kernel
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.ordering import sort_rows
 from mottrack.core.pairs import Pairs, add_pair
-from mottrack.core.records import Record, as_record
+from mottrack.core.records import Record, as_record, whole
 from mottrack.core.table import Table, begin_track, vote
 from mottrack.errors import LimitError
 from mottrack.fusion.correction import absorb_box, give_height, log_ratio, noises
@@ -116,11 +116,11 @@ def _gate(
     expected: np.ndarray,
     pairs: np.ndarray,
 ) -> int:
-    model, eye, pair_count = models[0], eyes[0], np.int64(0)
+    model, eye, pair_count = models[0], eyes[0], whole(0)
     for box in range(0 if eye.size_known else count):
         eye.size[0] = max(eye.size[0], found[box, CX] + found[box, W] / 2)
         eye.size[1] = max(eye.size[1], found[box, CY] + found[box, H] / 2)
-    grid, near = build_grid(found, count, np.int64(CX)), np.empty(count, np.int64)
+    grid, near = build_grid(found, count, whole(CX)), np.empty(count, np.int64)
     for row in range(track_count):
         track, state = tracks[row], states[row]
         expected[row, IN_VIEW] = 0.0
@@ -173,7 +173,7 @@ def _correct(
     frame_s: float,
 ) -> int:
     """Returns the number of unmatched boxes that are strong enough to start a track."""
-    model, eye, share, scores, matches = models[0], eyes[0], min(frame_s / INDEPENDENT_S, 1.0), 0.0, np.int64(0)
+    model, eye, share, scores, matches = models[0], eyes[0], min(frame_s / INDEPENDENT_S, 1.0), 0.0, whole(0)
     for index in range(pair_count):
         pair = pairs[index]
         if pair.weight == 0:
@@ -251,9 +251,10 @@ def _spawn(
 ) -> int:
     """Start tracks from the best score down, except on top of a box that a track has just taken."""
     model, eye, expected = models[0], eyes[0], np.empty((1, EXPECTATIONS))
-    grid, near, order = build_grid(found, count, np.int64(CX)), np.empty(count, np.int64), np.arange(count)
-    sort_rows(found, order, np.int64(0), count)
-    for box in order:
+    grid, near, order = build_grid(found, count, whole(CX)), np.empty(count, np.int64), np.arange(count)
+    sort_rows(found, order, whole(0), count)
+    for place in range(count):
+        box = whole(order[place])
         if found[box, TAKEN] or found[box, STRENGTH] < _BIRTH_STRENGTH:
             continue
         x, y, width, height = detected(found, box)
@@ -266,10 +267,10 @@ def _spawn(
             tall = heights[kind, 1] if heights[kind, 0] == found[box, LABEL] else tall
         if covered or not _place(state, model, eye, grounds[0], found, box, tall):
             continue
-        if project_track(state, eye, 0.0, expected, np.int64(0)):
-            absorb_box(state, model, eye, expected, np.int64(0), found, box, 1.0)
+        if project_track(state, eye, 0.0, expected, whole(0)):
+            absorb_box(state, model, eye, expected, whole(0), found, box, 1.0)
             evidence = model.birth + 3 * (min(found[box, STRENGTH], 1.0) - 1)
-            begin_track(tracks[track_count], np.int64(-1), probability(evidence), evidence)
+            begin_track(tracks[track_count], whole(-1), probability(evidence), evidence)
             _take(tracks[track_count], state, found, box)
             state.birthplace[0], state.birthplace[1], track_count = state.mean[PX], state.mean[PY], track_count + 1
     return track_count

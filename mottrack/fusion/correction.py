@@ -12,7 +12,7 @@ import numpy as np
 
 from mottrack.boxes.detections import CX, CY, STRENGTH, H, W
 from mottrack.compiled import kernel
-from mottrack.core.records import Record
+from mottrack.core.records import Record, whole
 from mottrack.fusion.model import NUDGE, RATE, WIDER
 from mottrack.fusion.projection import (
     BOTTOM,
@@ -103,7 +103,7 @@ def absorb_box(
         done += tall * (mean[TALL] - start[2]) + ground * (mean[GROUND] - start[3])
         surprise = residuals[index] ** 2 / (expected[row, VARIANCES + index] + noise[index])
         weight = share / noise[index] / (1 + surprise / _TAIL)
-        absorb(state, np.int64(6), (x, y, 0.0, 0.0, tall, ground), weight * (residuals[index] - done), weight)
+        absorb(state, whole(6), (x, y, 0.0, 0.0, tall, ground), weight * (residuals[index] - done), weight)
     mean[TALL] = max(mean[TALL], 0.1 * model.tall)
     if expected[row, CUT_ACROSS] < 1:
         rate = 0.3 * share if state.camera_s < math.inf else 0.7

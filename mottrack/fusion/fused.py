@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from mottrack.compiled import Stage
+from mottrack.core.records import whole
 from mottrack.fusion.correction import give_height
 from mottrack.fusion.model import NUDGE, WIDER
 from mottrack.fusion.projection import BOTTOM, CENTRE, EXPECTATIONS, HEIGHT, IN_VIEW, WIDTH, project_track
@@ -67,7 +68,7 @@ def report(
     tentative: bool,
     out: np.ndarray,
 ) -> int:
-    shown, expected = np.int64(0), np.empty((1, EXPECTATIONS))
+    shown, expected = whole(0), np.empty((1, EXPECTATIONS))
     for row in range(count):
         track, state = tracks[row], states[row]
         memory = state.camera
@@ -81,7 +82,7 @@ def report(
         if state.cov[TALL, TALL] == 0:
             give_height(state, models[0], eyes[0], models[0].tall)
         left = top = right = bottom = math.nan
-        in_view = project_track(state, eyes[0], memory[WIDER], expected, np.int64(0))
+        in_view = project_track(state, eyes[0], memory[WIDER], expected, whole(0))
         if in_view and (by_camera or expected[0, IN_VIEW] > _LEAST_IN_VIEW):
             width, height, fresh = expected[0, WIDTH], expected[0, HEIGHT], 1 / (1 + (state.camera_s / 0.2) ** 2)
             centre = expected[0, CENTRE] + fresh * memory[NUDGE] * width

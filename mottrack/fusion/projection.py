@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from mottrack.compiled import kernel
-from mottrack.core.records import Record
+from mottrack.core.records import Record, whole
 from mottrack.radar.ground_filter import principal_axes
 from mottrack.radar.model import GROUND, PX, PY, TALL
 
@@ -112,8 +112,8 @@ def project_track(state: Record, eye: Record, wider: float, out: np.ndarray, row
     out[row, CUT_ACROSS], out[row, CUT_DOWN] = 2 * reach - out[row, WIDTH], bottom - top - out[row, HEIGHT]
     out[row, IN_VIEW] = out[row, WIDTH] / (2 * reach)
 
-    u_slopes = _slopes(eye, np.int64(0), middle[0] / middle[2], middle[2])
-    foot, head = _slopes(eye, np.int64(1), lowest[0], lowest[1]), _slopes(eye, np.int64(1), highest[0], highest[1])
+    u_slopes = _slopes(eye, whole(0), middle[0] / middle[2], middle[2])
+    foot, head = _slopes(eye, whole(1), lowest[0], lowest[1]), _slopes(eye, whole(1), highest[0], highest[1])
     slopes = (
         (u_slopes[0], u_slopes[1], u_slopes[2] / 2, u_slopes[2]),
         (foot[0], foot[1], 0.0, foot[2]),

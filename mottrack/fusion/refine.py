@@ -52,8 +52,8 @@ def refine_calibration(
         rows, chosen = scene.match(change, reach)
         if len(rows) < max(_LEAST_MATCHES, 0.2 * min(scene.visible_rows(change), len(scene.boxes))):
             raise MottrackError(
-                f"only {len(rows)} boxes match a radar track, too few to refine the calibration; it needs moving objects "
-                f"in view of both sensors, with errors under {_WIDEST_DEG:g} degrees and {_LONGEST_S:g} s"
+                f"only {len(rows)} boxes match a radar track, too few to refine the calibration; it needs moving "
+                f"objects in view of both sensors, and errors under {_WIDEST_DEG:g} degrees and {_LONGEST_S:g} s"
             )
 
         def misfit(values: np.ndarray, rows: np.ndarray = rows, chosen: np.ndarray = chosen) -> np.ndarray:

@@ -37,7 +37,8 @@ def run(job: FuseJob, progress: Progress) -> Report:
             overlay_path = outputs.reserve(job.overlay)
         if job.refine_calibration is not None:
             inputs = _refined(job, inputs, outputs.reserve(job.refine_calibration), progress, report)
-        settings = flatten(job.tracking) | {"time_offset_s": None}
+        settings = flatten(job.tracking)
+        settings["time_offset_s"] = None  # the calibration has it by now
         tracker = FusionTracker(inputs.calibration, class_names=inputs.rows.class_names, **settings)
         log = track_frames(tracker, inputs, progress)
         write_table(tracks_path, log.columns())
@@ -95,7 +96,8 @@ def _refined(job: FuseJob, inputs: FuseInputs, path: Path, progress: Progress, r
     (yaw, pitch, offset_s), (yaw_std, pitch_std, offset_std_s) = found.changes, found.errors
     report.notes.append(
         f"From {found.matches:,} matched boxes, corrected the yaw by {yaw:+.2f} ± {yaw_std:.2f} degrees, the pitch by "
-        f"{pitch:+.2f} ± {pitch_std:.2f} degrees and the time offset by {1000 * offset_s:+.0f} ± {1000 * offset_std_s:.0f} ms."
+        f"{pitch:+.2f} ± {pitch_std:.2f} degrees and the time offset by "
+        f"{1000 * offset_s:+.0f} ± {1000 * offset_std_s:.0f} ms."
     )
     if inputs.calibration.radar_height is None:
         report.notes.append(f"The radar seems to be {found.calibration.radar_height:.2f} m above the ground.")
@@ -103,9 +105,9 @@ def _refined(job: FuseJob, inputs: FuseInputs, path: Path, progress: Progress, r
 
 
 def _describe_agreement(log: TrackLog, inputs: FuseInputs, times_s: np.ndarray) -> list[str]:
-    """Compare the tracks that both sensors saw with those that both might have: in view, while both were giving data."""
+    """Compare the sightings that the sensors shared with those that they might have, while both gave data."""
     recording, notes = inputs.recording, []
-    if unused := np.count_nonzero(recording.times_s > times_s[-1] + 1):
+    if unused := int(np.count_nonzero(recording.times_s > times_s[-1] + 1)):
         notes.append(
             f"The radar goes on for {plural(unused, 'scan')} after the last frame; `mottrack radar` tracks them all."
         )
@@ -120,8 +122,9 @@ def _describe_agreement(log: TrackLog, inputs: FuseInputs, times_s: np.ndarray) 
         notes.append(f"The sensors agree on {both / possible:.0%} of the sightings that they could share.")
     elif box_counts.sum() >= 20:
         notes.append(
-            f"The sensors hardly ever agree: on {both:,} of {box_counts.sum():,} boxes. The likely causes: radar_to_camera "
-            "is inverted or for other axes, the radar is mirrored or turned (--axes, --azimuth-positive), the clocks "
+            f"The sensors hardly ever agree: on {both:,} of {box_counts.sum():,} boxes. The likely causes: "
+            "radar_to_camera is inverted or for other axes, the radar is mirrored or turned (--axes, "
+            "--azimuth-positive), the clocks "
             "differ (--time-offset-s, --fps), or the preset is wrong. --overlay shows which; --refine-calibration "
             "mends errors of a few degrees."
         )

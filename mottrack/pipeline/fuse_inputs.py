@@ -81,7 +81,8 @@ def read_inputs(job: FuseJob) -> FuseInputs:
     if start_s > last_s or (end_s < first_s and (count or first_s - start_s > 60)):
         raise MottrackError(
             f"the recordings do not overlap in time: the radar has {first_s:.3f} to {last_s:.3f} s and the camera "
-            f"{start_s:.3f} to {end_s:.3f} s; give --frame-times, or --time-offset-s {first_s - start_s + calibration.time_offset_s:.3f} if they began together"
+            f"{start_s:.3f} to {end_s:.3f} s; give --frame-times, or --time-offset-s "
+            f"{first_s - start_s + calibration.time_offset_s:.3f} if they began together"
         )
     if video is None and listed is None:  # boxes that end early do not end the recording
         count += max(int((last_s - end_s) * timing.fps + 1e-6) + (count == 0), 0)

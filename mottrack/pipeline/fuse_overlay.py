@@ -40,7 +40,10 @@ def write_overlay(path: Path, inputs: FuseInputs, log: TrackLog, sensor: SensorS
                 assert tracks.positions is not None
                 canvas, ranges = Canvas(picture), np.hypot(*(tracks.positions - sensor.mount_position[:2]).T)
                 dots_by_doppler(canvas, inputs.calibration.project(to_cartesian(points)), points[:, 3], 5.5)
-                captions = [f"· {metres:.1f} m · {speed}" for metres, speed in zip(ranges, speeds(tracks), strict=True)]
+                captions = [
+                    f"· {metres:.1f}m {speed.replace(' ', '')}"
+                    for metres, speed in zip(ranges, speeds(tracks), strict=True)
+                ]
                 overlay.draw(canvas, tracks, panel.time_s, captions)
                 if not live:
                     canvas.label("no radar", 6, 26 * canvas.unit, INK, WHITE)

@@ -9,7 +9,7 @@ import numpy as np
 from mottrack.compiled import Stage, kernel
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.pairs import PAIR
-from mottrack.core.records import Record
+from mottrack.core.records import Record, whole
 from mottrack.core.table import begin_track
 from mottrack.radar.clutter import DOPPLER_SPREAD, RETURNS, SIDE_SPEED, SIZE
 from mottrack.radar.existence import plausible_returns, withhold_doubtful
@@ -48,7 +48,7 @@ def spawn_tracks(
 ) -> int:
     """Each free point that moves gathers its free neighbours of like Doppler, and they start one track."""
     model, front, memory = models[0], fronts[0], memories[0]
-    grid, near = build_grid(rows, count, np.int64(X)), np.empty(count, np.int64)
+    grid, near = build_grid(rows, count, whole(X)), np.empty(count, np.int64)
     members, shares = np.empty(count, PAIR), np.ones(count)
     boldest = math.log((memory.bold_births[0] + 2) / (memory.bold_births[1] + 0.1))
     for seed in range(count):

@@ -8,7 +8,7 @@ from scipy.special import chdtri
 from mottrack.compiled import Stage
 from mottrack.core.assignment import GlobalNearest
 from mottrack.core.lifecycle import Rules
-from mottrack.core.records import as_record
+from mottrack.core.records import as_record, whole
 from mottrack.core.soft_association import JointProbabilistic, Nearest
 from mottrack.core.table import Table
 from mottrack.core.tracker import Associator, Tracker
@@ -62,7 +62,7 @@ class ClassicChain:
 def _report(
     tracks: np.ndarray, states: np.ndarray, count: int, coast_s: float, tentative: bool, out: np.ndarray
 ) -> int:
-    shown = np.int64(0)
+    shown = whole(0)
     for row in range(count):
         if tracks[row].lost_s <= coast_s if tracks[row].id else tentative and tracks[row].detection >= 0:
             describe_target(tracks[row], states[row], out, shown)

@@ -10,6 +10,7 @@ import numpy as np
 
 from mottrack.compiled import Stage, kernel
 from mottrack.core.grid import build_grid, nearby
+from mottrack.core.records import whole
 from mottrack.radar.points import DOPPLER, HAS_DOPPLER, RCS, SOURCE, STATIC, Points, X, Y, as_points
 from mottrack.radar.settings import ChainSettings, SensorSettings
 
@@ -79,7 +80,7 @@ def find_clusters(
     leaders, and the points of sparse ones, need a search.
     """
     count, weight, core_size = len(labels), DOPPLER_WEIGHT_S if dbscan else 0.0, least if dbscan else 1
-    grid, near = build_grid(rows, count, np.int64(X)), np.empty(count, np.int64)
+    grid, near = build_grid(rows, count, whole(X)), np.empty(count, np.int64)
     leader, following, parent = np.empty(count, np.int64), np.empty(count, np.int64), np.arange(count)
     sizes = np.zeros(count, np.int64)
     for point in range(count):
@@ -122,7 +123,7 @@ def find_clusters(
     for point in range(count):
         if labels[point] >= 0:
             sizes[labels[point]] += 1
-    clusters = np.int64(0)
+    clusters = whole(0)
     for point in range(count):  # from here `sizes` holds each root's number
         kept = sizes[point] >= (1 if dbscan else least)
         sizes[point], clusters = clusters if kept else -1, clusters + kept

@@ -9,7 +9,7 @@ import numpy as np
 from mottrack.compiled import Stage, kernel
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.pairs import PAIR, Pairs, add_pair
-from mottrack.core.records import Record
+from mottrack.core.records import Record, whole
 from mottrack.core.table import Table, begin_track
 from mottrack.radar.cluster import CLUSTER_COLUMNS, COUNT, FIRST, SPREAD, STATIC_SHARE, find_clusters
 from mottrack.radar.existence import note_motion
@@ -78,7 +78,7 @@ def _measure(
     """Cluster the points that move, and the static ones on a track, which may have stopped or be crossing the beam."""
     chain, front, on_track = chains[0], fronts[0], np.zeros(count)
     grid, near, reach = (
-        build_grid(rows, count, np.int64(X)),
+        build_grid(rows, count, whole(X)),
         np.empty(count, np.int64),
         chain.cluster_m / 2 + models[0].length,
     )
@@ -144,8 +144,8 @@ def _gate(
     fronts: np.ndarray,
     pairs: np.ndarray,
 ) -> int:
-    model, design, chain, front, pair_count = models[0], designs[0], chains[0], fronts[0], np.int64(0)
-    grid, near = build_grid(clusters, count, np.int64(X)), np.empty(count, np.int64)
+    model, design, chain, front, pair_count = models[0], designs[0], chains[0], fronts[0], whole(0)
+    grid, near = build_grid(clusters, count, whole(X)), np.empty(count, np.int64)
     polar, has_doppler = design.filter != KF, False
     for index in range(count):
         has_doppler |= clusters[index, HAS_DOPPLER] > 0
@@ -240,7 +240,7 @@ def _spawn(
 ) -> int:
     """A free cluster starts a track, unless it is static, or another part of a body that has one."""
     model, design, front = models[0], designs[0], fronts[0]
-    grid, near = build_grid(clusters, count, np.int64(X)), np.empty(count, np.int64)
+    grid, near = build_grid(clusters, count, whole(X)), np.empty(count, np.int64)
     pair, z = np.empty(1, PAIR), np.empty((1, 4))
     pair[0].detection, pair[0].weight = 0, 1.0
     for index in range(count):
@@ -250,7 +250,7 @@ def _spawn(
             skip |= measurements[other, TAKEN] >= 0.5 and abs(clusters[other, DOPPLER] - clusters[index, DOPPLER]) < 0.7
         if skip:
             continue
-        track, state, polar = tracks[track_count], states[track_count], np.bool_(False)
+        track, state, polar = tracks[track_count], states[track_count], whole(0) > 0
         start_modes(state, design, x, y, _UNKNOWN_M2)
         state.returns = state.rcs = state.extent[0] = state.extent[1] = state.extent[2] = state.moved = 0.0
         _learn_looks(state, model, clusters, index, 1.0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mottrack.compiled import kernel
 from mottrack.core.grid import build_grid, nearby
-from mottrack.core.records import Record
+from mottrack.core.records import Record, whole
 from mottrack.radar.clutter import DOPPLER_SPREAD, RETURNS, RETURNS_SQUARED
 from mottrack.radar.ground_filter import inverted, quadratic
 from mottrack.radar.model import PX, PY, VX, VY
@@ -115,7 +115,7 @@ def end_duplicates(
     tracks: np.ndarray, states: np.ndarray, numbers: np.ndarray, count: int, model: Record, front: Record
 ) -> None:
     """Of two tracks on one object, the confirmed one stays, or else the older."""
-    grid, near = build_grid(numbers, count, np.int64(PX)), np.empty(count, np.int64)
+    grid, near = build_grid(numbers, count, whole(PX)), np.empty(count, np.int64)
     for row in range(count):
         track, state = tracks[row], states[row]
         if track.weight < 0.5:

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from mottrack.compiled import Stage, kernel
-from mottrack.core.records import Record, as_record
+from mottrack.core.records import Record, as_record, whole
 from mottrack.core.soft_association import Shares
 from mottrack.core.table import Table, describe
 from mottrack.core.tracker import Tracker
@@ -58,7 +58,7 @@ def describe_target(track: Record, state: Record, out: np.ndarray, row: int) -> 
 def _report(
     tracks: np.ndarray, states: np.ndarray, count: int, models: np.ndarray, tentative: bool, out: np.ndarray
 ) -> int:
-    shown = np.int64(0)
+    shown = whole(0)
     for row in range(count):
         if is_shown(tracks[row], states[row], models[0], tentative):
             describe_target(tracks[row], states[row], out, shown)

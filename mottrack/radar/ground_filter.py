@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from mottrack.compiled import Stage, kernel
-from mottrack.core.records import Record
+from mottrack.core.records import Record, whole
 from mottrack.core.table import Table
 from mottrack.radar.model import GROUND, PX, PY, TALL, VX, VY
 from mottrack.radar.points import beam_to
@@ -141,7 +141,7 @@ def _predict(
             continue
         exists = max(survival * probability(track.evidence), 1e-9)
         track.evidence = math.log(exists / max(1 - exists, 1e-9))
-        boost = _manoeuvre(state, model, np.int64(PX), dt), _manoeuvre(state, model, np.int64(PY), dt)
+        boost = _manoeuvre(state, model, whole(PX), dt), _manoeuvre(state, model, whole(PY), dt)
         if track.lost_s > 0.2:
             mean[VX], mean[VY] = mean[VX] * slowing, mean[VY] * slowing
         for axis in range(2):

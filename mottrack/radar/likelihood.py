@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from mottrack.compiled import kernel
-from mottrack.core.records import Record
+from mottrack.core.records import Record, whole
 from mottrack.radar.ground_filter import Symmetric, absorb_pair, inverted, principal_axes, quadratic
 from mottrack.radar.model import PX, PY, VX, VY
 from mottrack.radar.points import BEAM_X, BEAM_Y, DOPPLER, HAS_DOPPLER, X, Y, beam_to, position_noise
@@ -79,11 +79,11 @@ def correct_track(
     if total > 1e-3:
         size, discount = int(model.dimensions), 1 / (1 + total / model.full_weight)
         scale = discount / view[4]
-        absorb_pair(state, size, np.int64(VX), (scale * xx, scale * xy, scale * yy), scale * pull_x, scale * pull_y)
+        absorb_pair(state, size, whole(VX), (scale * xx, scale * xy, scale * yy), scale * pull_x, scale * pull_y)
         xx, xy, yy = inverted(view[0])[0]
         scale, dx, dy = discount * total, sum_x / total - mean[PX], sum_y / total - mean[PY]
         pull_x, pull_y = scale * (xx * dx + xy * dy), scale * (xy * dx + yy * dy)
-        absorb_pair(state, size, np.int64(PX), (scale * xx, scale * xy, scale * yy), pull_x, pull_y)
+        absorb_pair(state, size, whole(PX), (scale * xx, scale * xy, scale * yy), pull_x, pull_y)
     return total
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from mottrack.compiled import Stage, kernel
 from mottrack.core.grid import build_grid
-from mottrack.core.records import Record, float_record
+from mottrack.core.records import Record, float_record, whole
 from mottrack.errors import LimitError, MottrackError
 from mottrack.limits import MAX_DOPPLER_MPS, MAX_POINTS_PER_SCAN, MAX_RANGE_M
 from mottrack.projection import rotation
@@ -133,7 +133,7 @@ def in_view(front: Record, x: float, y: float) -> bool:
 
 @Stage
 def _load(given: np.ndarray, rows: np.ndarray, fronts: np.ndarray) -> int:
-    front, width, count = fronts[0], given.shape[1], np.int64(0)
+    front, width, count = fronts[0], given.shape[1], whole(0)
     turn, origin, bounds, unsorted = front.turn, front.origin, front.bounds, np.empty((len(given), STATIC))
     for row in range(len(given)):
         distance, azimuth, elevation = given[row, 0], given[row, 1], given[row, 2] if width > 2 else 0.0
@@ -162,7 +162,7 @@ def _load(given: np.ndarray, rows: np.ndarray, fronts: np.ndarray) -> int:
         front.farthest = max(front.farthest, distance)
         count += 1
 
-    order = build_grid(unsorted, count, np.int64(X))[6]  # every later sum then runs in an order set by the values
+    order = build_grid(unsorted, count, whole(X))[6]  # every later sum then runs in an order set by the values
     for row in range(count):
         for column in range(STATIC):
             rows[row, column] = unsorted[order[row], column]

@@ -9,7 +9,7 @@ import numpy as np
 from mottrack.compiled import Stage, kernel
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.pairs import Pairs, add_pair
-from mottrack.core.records import Record
+from mottrack.core.records import Record, whole
 from mottrack.core.soft_association import share_points
 from mottrack.core.table import Table
 from mottrack.radar.births import DENSITY, EVEN_SHARE, FREE, NOTES, RIVALS, spawn_tracks
@@ -90,9 +90,9 @@ def _gate(
     pairs: np.ndarray,
 ) -> int:
     """A pair's gain is the track's expected returns at the point, over clutter's."""
-    model, front, pair_count = models[0], fronts[0], np.int64(0)
+    model, front, pair_count = models[0], fronts[0], whole(0)
     densities(memories[0], places, model, front, rows, count, notes)
-    grid, near = build_grid(rows, count, np.int64(X)), np.empty(count, np.int64)
+    grid, near = build_grid(rows, count, whole(X)), np.empty(count, np.int64)
     for row in range(track_count):
         state = states[row]
         view, existence = view_of(state, front), _existence(tracks[row], state)

@@ -40,7 +40,7 @@ def plot_trajectories(path: Path, tracks: TrackLog, truth: TrackLog | None, matc
         colour = tuple(channel / 310 for channel in id_colour(int(track.ids[0])))  # darker, for a white page
         axes["ground"].plot(*track.positions.T[::-1], color=colour)
         if number < _MOST_LABELS:
-            axes["ground"].annotate(str(track.ids[0]), track.positions[-1, ::-1], color=colour, weight="bold")
+            axes["ground"].annotate(str(track.ids[0]), tuple(track.positions[-1, ::-1]), color=colour, weight="bold")
         for name in curves:
             axes[name].plot(track.times_s - start_s, track.extras[name], color=colour, lw=1)
     axes["ground"].plot(0, 0, "k^")

@@ -44,7 +44,7 @@ SCENES: dict[str, dict[str, Any]] = {
         "duration": 10,
         "dt": 0.05,
         "radar": {"max_range": 25, "returns": 3, "clutter_mps": 3, "static_clutter": 12},
-        "camera": {"fps": 15, "position": (-0.3, 0, 1.6), "angles": (0, 12, 0), "dark": [(5.5, 7)]},
+        "camera": {"fps": 15, "fov_deg": 62, "position": (-0.3, 0, 3.3), "angles": (0, 19, 0), "dark": [(5.5, 7)]},
         "targets": [
             {"start_state": (15, 4, -0.9, -0.6), "kind": "person"},
             {"start_state": (6, 2.5, 0.9, -0.55), "kind": "person"},
