@@ -62,7 +62,7 @@ def test_smoothing_lowers_the_error():
 def test_the_smoother_equals_filterpy():
     rng, frames, dt = np.random.default_rng(1), np.arange(50), 1 / 30
     points = np.cumsum(rng.normal(0.05, 0.05, (50, 2)), axis=0)
-    style = Style(noise=0.1, noise_learning=0, acceleration=2, wander=0.3)
+    style = Style(noise=0.1, noise_learning=0, agility_learning=0, acceleration=2, wander=0.3)
     smoothed = look_ahead(_log(np.ones(50, int), frames, points), style, keep_ids=True)
     oracle = KalmanFilter(2, 1)
     oracle.F, oracle.H, oracle.R = np.array([[1, dt], [0, 1]]), np.array([[1.0, 0]]), np.array([[0.01]])

@@ -72,6 +72,7 @@ def _combined_gain(
     price += model.width_price * abs(box[WIDTH] - width) / (box[WIDTH] + width)
     if track.misses:
         price += model.lost_price * math.log1p(8 * track.lost_s)
+    price += model.young_price / (1 + 3 * track.seen_s)
     if track.id == 0:
         price += model.tentative_price
     # Prices rank rivals. They never make a track refuse a box that only it wants.

@@ -1,4 +1,4 @@
-"""What callers pass to `update`, as the arrays that the kernels take. Other packages' types are told by their fields."""
+"""What callers pass to `update`, as arrays for the kernels. Other packages' types are told by their fields."""
 
 from __future__ import annotations
 
@@ -26,9 +26,9 @@ def as_detections(detections: Any) -> np.ndarray:
     if hasattr(detections, "xyxy"):
         names = ("confidence", "class_id") if hasattr(detections, "class_id") else ("conf", "cls")
         rows = np.full((len(detections.xyxy), 6), (0, 0, 0, 0, 1.0, -1.0))
-        for columns, name in zip((slice(4), 4, 5), ("xyxy", *names), strict=True):
-            if (values := getattr(detections, name, None)) is not None:
-                rows[:, columns] = _array(values, complaint)
+        for columns, name in zip((slice(4), slice(4, 5), slice(5, 6)), ("xyxy", *names), strict=True):
+            if len(rows) and (values := getattr(detections, name, None)) is not None:
+                rows[:, columns] = _array(values, complaint).reshape(len(rows), -1)
         return rows
     array = _array(detections, complaint)
     if array.ndim in (1, 2) and len(array) == 0:

@@ -18,7 +18,7 @@ _TRIAL_HITS, _TRIALS_REMEMBERED = 4, 100
 
 
 def new_memory() -> np.ndarray:
-    scores = {"usual": 0, "learned_s": 0, "lowest": math.inf, "highest": -math.inf}
+    scores = {"usual": 0, "scatter": 0.1, "learned_s": 0, "lowest": math.inf, "highest": -math.inf}
     extent = {"left": math.inf, "right": -math.inf}
     # lag: the correlation of a track's residuals from one hit to the next, which is high when the filter trails.
     motion = {"lag": 0, "lag_sum": 0, "lag_power": 0, "y_share": 1, "x_travel": 0, "y_travel": 0}
@@ -47,14 +47,17 @@ def guess_usual_score(memory: Record, best: float) -> None:
 
 @kernel
 def strength_of(model: Record, memory: Record, score: float) -> float:
-    """A score relative to the detector's usual one. A detector that reports no very weak boxes is trusted more."""
+    """A score relative to the detector's usual one.
+
+    Weak boxes count for more if the detector has already cut off its weakest, and real objects' scores scatter widely.
+    """
     zero = _zero_score(memory)
     span = memory.usual - zero
     if span <= 0:
         return 1.0
     weakness, threshold = (memory.usual - score) / span, (max(memory.lowest, model.min_score) - zero) / span
     if weakness > 0:
-        weakness *= 1 - model.threshold_trust * min(threshold, 0.6)
+        weakness /= 1 + model.threshold_trust * min(threshold, 0.6) * 10 * memory.scatter
     return min(1 - weakness, _MAX_STRENGTH)
 
 
@@ -80,6 +83,8 @@ def observe_hit(memory: Record, track: Record, state: Record, last_surprise: Box
             memory.lag_sum += state.surprise[axis] * last_surprise[axis]
             memory.lag_power += (state.surprise[axis] ** 2 + last_surprise[axis] ** 2) / 2
     if track.id:
+        deviation = abs(track.score - memory.usual) / (memory.usual - _zero_score(memory) + 1e-9)
+        memory.scatter += (min(deviation, 1.0) - memory.scatter) * min(dt_s, 0.2) / _MEMORY_S
         per_size = dt_s / math.sqrt(state.seen[WIDTH] * state.seen[HEIGHT])
         memory.x_travel += abs(state.axes[X, RATE]) * per_size
         memory.y_travel += abs(state.axes[Y, RATE]) * per_size

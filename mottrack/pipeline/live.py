@@ -138,7 +138,7 @@ class LiveRun:
         if job.overlay:
             self.writer = stack.enter_context(VideoWriter(outputs.in_place(job.overlay), self.fps, live=True))
         if job.show or job.overlay:
-            self.painter = Painter(job.counting, job.trail_s)
+            self.painter = Painter(job.counting, job.trail_s, (job.pixels.detect_every - 0.5) / self.fps)
 
     def step(self, arrival: Arrival) -> bool:
         """Track one frame and send out its results. Returns whether to go on."""

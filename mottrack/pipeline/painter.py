@@ -33,8 +33,8 @@ _SWITCH_SHOWN_S = 0.7  # one frame is too short to see
 
 
 class Painter:
-    def __init__(self, counting: CountSettings, trail_s: float) -> None:
-        self._overlay, self._counting, self._tally = Overlay(trail_s), counting, Tally(counting)
+    def __init__(self, counting: CountSettings, trail_s: float, steady_s: float = 0.0) -> None:
+        self._overlay, self._counting, self._tally = Overlay(trail_s, steady_s), counting, Tally(counting)
 
     def paint(self, picture: Picture, tracks: TrackLog, events: Iterable[Event]) -> Canvas:
         """tracks, events: of this frame."""

@@ -162,7 +162,9 @@ def _prepare_drawing(job: TrackJob, video: Video | None, outputs: Outputs) -> An
 
     def draw(log: TrackLog, events: Sequence[Any], mistakes: Any, progress: Progress) -> None:
         if path or window:
-            painter = Painter(job.counting, job.trail_s)
+            painter = Painter(
+                job.counting, job.trail_s, (job.pixels.detect_every * (job.reading.stride or 1) - 0.5) / video.fps
+            )
             paint_video(video, log, painter, progress, path=path, window=window, events=events, mistakes=mistakes)
 
     return draw

@@ -10,7 +10,7 @@ from mottrack.core.axis_filter import RATE, VALUE
 from mottrack.refine.gaps import NO_BOUNDS, Bounds, fill
 from mottrack.refine.linking import relink
 from mottrack.refine.series import Series, observed_series
-from mottrack.refine.smoothing import noise_variances, smooth
+from mottrack.refine.smoothing import fit_noise, smooth
 from mottrack.refine.style import Style
 from mottrack.results import TrackLog
 
@@ -31,7 +31,7 @@ def look_ahead(
     series = observed_series(log, style)
     if not len(series.rows):
         return log.take(series.rows)
-    bounds, noise = _bounds(log, image_size), noise_variances(series, style)
+    bounds, (noise, style) = _bounds(log, image_size), fit_noise(series, style)
     if not keep_ids:
         series = series._replace(ids=relink(series, noise, style, bounds))
         order = np.argsort(series.ids * (series.frames.max() + 1) + series.frames, kind="stable")

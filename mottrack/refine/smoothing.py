@@ -21,14 +21,22 @@ from mottrack.refine.series import Series
 from mottrack.refine.style import Style
 
 _FIRST_SPEED = 30.0  # sizes a second: all but unknown, so that a track's first rows are not pulled back
-_USUAL_JITTER = 0.03
+_USUAL_JITTER, _USUAL_BEND = 0.03, 0.06
+_BEND_S = 0.3
 
 
-def noise_variances(series: Series, style: Style) -> np.ndarray:
-    """(n,) of each row, in object sizes squared."""
+def fit_noise(series: Series, style: Style) -> tuple[np.ndarray, Style]:
+    """The variance of each row, in object sizes squared, and the style with the agility that this run shows."""
     jitter = _measure_jitter(series.ids, series.frames, series.values, series.sizes)
-    noise = style.noise * (jitter / _USUAL_JITTER) ** style.noise_learning
-    return noise**2 * (1 + style.weak_noise * np.maximum(0, 1 - series.strengths))
+    bend = math.sqrt(max(_measure_bend(series.ids, series.times_s, series.values, series.sizes) - 6 * jitter**2, 1e-4))
+    noise, agility = (
+        style.noise * (jitter / _USUAL_JITTER) ** style.noise_learning,
+        (bend / _USUAL_BEND) ** style.agility_learning,
+    )
+    fitted = style._replace(
+        acceleration=agility * style.acceleration, wander=agility * style.wander, resize=agility * style.resize
+    )
+    return noise**2 * (1 + style.weak_noise * np.maximum(0, 1 - series.strengths)), fitted
 
 
 def smooth(series: Series, starts: np.ndarray, noise: np.ndarray, style: Style, axes: int) -> np.ndarray:
@@ -50,6 +58,24 @@ def _measure_jitter(ids: np.ndarray, frames: np.ndarray, values: np.ndarray, siz
                 earlier = min(max(step - values[row - 2, axis] + values[row - 3, axis], -most), most)
                 total, count = total - later * earlier / (4 * sizes[row, 0] * sizes[row, 1]), count + 1
     return math.sqrt(max(total / count, 1e-5))
+
+
+@kernel
+def _measure_bend(ids: np.ndarray, times_s: np.ndarray, values: np.ndarray, sizes: np.ndarray) -> float:
+    """The mean squared second difference over steps of about `_BEND_S`, which is mostly real motion."""
+    total, count, middle = 10 * _USUAL_BEND**2, 10, 0
+    for first in range(0, len(ids), 2):
+        while middle < len(ids) - 1 and (
+            middle <= first or (ids[middle] == ids[first] and times_s[middle] - times_s[first] < _BEND_S - 1e-3)
+        ):
+            middle += 1
+        last = min(2 * middle - first, len(ids) - 1)
+        step_s = times_s[middle] - times_s[first]
+        if ids[last] == ids[first] and step_s > 0 and abs(times_s[last] - times_s[middle] - step_s) < 0.1 * step_s:
+            for axis in range(values.shape[1]):
+                bend = (values[last, axis] - 2 * values[middle, axis] + values[first, axis]) * _BEND_S / step_s
+                total, count = total + min(bend**2 / (sizes[middle, 0] * sizes[middle, 1]), 0.25), count + 1
+    return total / count
 
 
 @kernel

@@ -10,6 +10,7 @@ class Style(NamedTuple):
     # Smoothing
     noise: float = 0.035  # of a usual detection; it is moved towards what the run itself shows
     noise_learning: float = 0.6
+    agility_learning: float = 0.7
     weak_noise: float = 10
     acceleration: float = 0.6
     wander: float = 0.12

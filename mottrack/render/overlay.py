@@ -15,10 +15,14 @@ _TRAIL_SMOOTHING_S = 0.1  # the foot of a box swings with each step
 
 
 class Overlay:
-    """Remembers the trails, so give it the frames in order."""
+    """Remembers the trails, so give it the frames in order.
 
-    def __init__(self, trail_s: float = 2.0) -> None:
-        self.trail_s = trail_s
+    steady_s: how long after its last sighting a track is still drawn as seen, or skipped frames would make it flash.
+    """
+
+    def __init__(self, trail_s: float = 2.0, steady_s: float = 0.0) -> None:
+        self.trail_s, self.steady_s = trail_s, steady_s
+        self._seen_at: dict[int, float] = {}
         self._trails: dict[int, deque[tuple[float, float, float]]] = {}
 
     def draw(self, canvas: Canvas, tracks: TrackLog, time_s: float, captions: Sequence[str] | None = None) -> None:
@@ -28,7 +32,10 @@ class Overlay:
         x1, y1, x2, y2 = tracks.boxes.T
         in_view = (x2 > 0) & (y2 > 0) & (x1 < canvas.width) & (y1 < canvas.height)
         rows = [row for row in np.argsort(y2).tolist() if in_view[row]]  # the nearest last, so on top
-        ids, observed = tracks.ids.tolist(), tracks.observed.tolist()
+        self._seen_at = {key: at for key, at in self._seen_at.items() if time_s - at < self.steady_s}
+        self._seen_at.update(dict.fromkeys(tracks.ids[tracks.observed].tolist(), time_s))
+        ids = tracks.ids.tolist()
+        observed = [track_id in self._seen_at for track_id in ids]
         for row in rows:
             self._extend_trail(ids[row], time_s, (x1[row] + x2[row]) / 2, y2[row])
         self._draw_trails(canvas, time_s)
