@@ -1,6 +1,6 @@
 import sys
 
-from mottrack.cli.main import main
+from mottrack.cli.main import start
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(start())

@@ -55,28 +55,27 @@ def weigh_looks(
     pairs: np.ndarray,
     pair_count: int,
 ) -> int:
-    """Adjust the pairs' gains, drop lost tracks' pairs that look wrong, and add returns. Returns the new count."""
-    model, memory, kept = models[0], memories[0], 0
+    """Adjust the pairs' gains, and add pairs for lost tracks that return elsewhere. Returns the new count."""
+    model, memory = models[0], memories[0]
     wanted = np.zeros(len(found), np.bool_)
     for index in range(pair_count):
-        row, column, gain = pairs[index].track, pairs[index].detection, pairs[index].gain
-        source = int(found[column, SOURCE])
-        cosine = _cosine(descriptors, row, looks, source)
-        if gain > LEAP_GAIN and (cosine != 0 or (_is_known(descriptors, row) and _is_known(looks, source))):
+        pair = pairs[index]
+        source = int(found[pair.detection, SOURCE])
+        wanted[pair.detection] |= tracks[pair.track].id > 0
+        cosine = _cosine(descriptors, pair.track, looks, source)
+        if pair.gain > LEAP_GAIN and (cosine != 0 or (_is_known(descriptors, pair.track) and _is_known(looks, source))):
             evidence = min(max(_evidence(memory, cosine), -2 * _MOST_EVIDENCE), _MOST_EVIDENCE)
-            least = 0.0 if tracks[row].misses else LEAP_GAIN + 0.01 * gain
-            gain = max(gain + model.look_weight * evidence, least)
-        if gain > 0:
-            kept = add_pair(pairs, kept, row, column, gain)
-            wanted[column] |= tracks[row].id > 0
+            # A weak box, or one that overlaps another, is partly hidden and shows what hides it.
+            clear = min(max(found[pair.detection, STRENGTH], 0.0), 1.0) ** 6 * (1 - states[pair.track].rival)
+            pair.gain = max(pair.gain + model.look_weight * clear * evidence, LEAP_GAIN + 0.01 * pair.gain)
     for row in range(len(tracks)):
         for column in range(len(found) if tracks[row].id and tracks[row].misses else 0):
             is_free = not wanted[column] and found[column, STRENGTH] >= model.sure_strength
             if is_free and may_continue(states[row], found[column, GROUP]):
                 cosine = _cosine(descriptors, row, looks, int(found[column, SOURCE]))
                 if cosine != 0 and _evidence(memory, cosine) > _RETURN_EVIDENCE:
-                    kept = add_pair(pairs, kept, row, column, _RETURN_GAIN + cosine)
-    return kept
+                    pair_count = add_pair(pairs, pair_count, row, column, _RETURN_GAIN + cosine)
+    return pair_count
 
 
 @kernel
@@ -88,7 +87,6 @@ def _running(mean: float, variance: float, count: float, value: float) -> tuple[
 @kernel
 def remember_looks(
     tracks: np.ndarray,
-    states: np.ndarray,
     descriptors: np.ndarray,
     looks: np.ndarray,
     models: np.ndarray,
@@ -97,7 +95,7 @@ def remember_looks(
 ) -> None:
     """Learn from this frame's hits, and blend each one's look into its track's."""
     model, memory, neighbour = models[0], memories[0], -1
-    memory.has_looks = 1.0
+    memory.knows_returns = _evidence(memory, memory.same) > _RETURN_EVIDENCE
     for row in range(len(tracks)):
         track = tracks[row]
         if track.weight == 0 or not _is_known(looks, track.detection):
@@ -114,8 +112,7 @@ def remember_looks(
                     memory.other, memory.other_variance, memory.other_count, cosine
                 )
             neighbour = track.detection
-        # A box that overlaps another shows some of the other object.
-        rate = max(1 / (track.hits + 1), dt_s / (dt_s + model.look_memory_s)) * (1 - states[row].rival) ** 4
+        rate = max(1 / (track.hits + 1), dt_s / (dt_s + model.look_memory_s))
         for place in range(looks.shape[1]):
             descriptors[row, place] += (rate if is_known else 1.0) * (
                 looks[track.detection, place] - descriptors[row, place]

@@ -66,8 +66,8 @@ class BoxModel(NamedTuple):
     tentative_price: float = 0
     return_share: float = 0  # of the overlap with a lost track's last detection
     leap_sizes: float = 0  # how far a track of unknown velocity may jump in one frame
-    look_weight: float = 0.06  # gain for each unit of log-likelihood from appearance
-    look_memory_s: float = 1.0
+    look_weight: float = 0.1  # gain for each unit of log-likelihood from appearance
+    look_memory_s: float = 0.4
     # Scores and births
     min_score: float = -math.inf
     probability_floor: float = -math.inf

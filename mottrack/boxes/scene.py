@@ -23,7 +23,7 @@ def new_memory() -> np.ndarray:
     # lag: the correlation of a track's residuals from one hit to the next, which is high when the filter trails.
     motion = {"lag": 0, "lag_sum": 0, "lag_power": 0, "y_share": 1, "x_travel": 0, "y_travel": 0}
     births = {"frames": 0, "trials": 0, "trials_passed": 0}
-    looks = {"has_looks": 0, "same": 0.9, "same_variance": 0.05**2, "other": 0.5, "other_variance": 0.15**2}
+    looks = {"knows_returns": 0, "same": 0.9, "same_variance": 0.05**2, "other": 0.5, "other_variance": 0.15**2}
     counts = {"same_count": 0, "other_count": 0, "unusable": 0, "too_weak": 0, "filtered": 0}
     this_frame = {"followed": 0, "widest": 0, "tallest": 0}
     return as_record(scores | extent | motion | births | looks | counts | this_frame)

@@ -68,7 +68,7 @@ class BoxSensor:
         )  # fmt: skip
         if self.looks is not None:
             tracks = table.tracks[: table.count]
-            remember_looks(tracks, table.states, table.descriptors, self.looks, self.model, self.memory, dt_s)
+            remember_looks(tracks, table.descriptors, self.looks, self.model, self.memory, dt_s)
         return unclaimed
 
     def spawn(self, table: Table) -> int:
@@ -149,8 +149,8 @@ def _correct(
         if track.weight == 0:
             # A frame without any box may be one that the detector skipped, which says nothing against a new track.
             track.hidden = count == 0 and track.id == 0
-            # With appearance, a track that has left can be known again, so it waits out its age.
-            track.ended = model.end_at_exit and not memory.has_looks and _has_left(model, state)
+            # With telling appearance, a track that has left can be known again, so it waits out its age.
+            track.ended = model.end_at_exit and not memory.knows_returns and _has_left(model, state)
             stop_growth(state, dt_s)
     unclaimed = 0
     for column in range(count):

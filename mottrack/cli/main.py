@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 import difflib
+import gc
+import io
 import os
 import signal
 import sys
@@ -14,6 +17,16 @@ from mottrack.errors import MottrackError, SettingsError, describe
 from mottrack.jobs import COMMANDS
 
 Item = TypeVar("Item")
+
+
+def start() -> int:
+    """The entry point of the process."""
+    # Loading numba makes a million objects that all stay. Collecting among them, then again at exit, takes 0.3 s.
+    gc.set_threshold(200_000, 20, 100)
+    atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    return main()
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -92,7 +92,7 @@ def read_named(table: Table, role: Role, settings: ReadSettings, video: VideoFac
         scores=table.floats(at["score"], "score", finite=role == "detections") if scored else None,
         classes=classes,
         class_names=class_names,
-        observed=_read_switch(table, at["observed"]) if "observed" in at else None,
+        observed=read_switch(table, at["observed"]) if "observed" in at else None,
         clips=np.array(table.texts(at["clip"])) if "clip" in at else None,
         columns=table.width,
     )
@@ -170,7 +170,7 @@ def _read_ids(table: Table, column: int) -> np.ndarray:
     return np.array([numbers.get(text, -1) for text in texts])
 
 
-def _read_switch(table: Table, column: int) -> np.ndarray:
+def read_switch(table: Table, column: int) -> np.ndarray:
     if np.isfinite(table.numbers[:, column]).all():
         return table.numbers[:, column] != 0
     return np.array([text.lower() not in ("false", "no", "0") for text in table.texts(column)])

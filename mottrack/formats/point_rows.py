@@ -10,7 +10,7 @@ import numpy as np
 
 from mottrack.errors import InputError
 from mottrack.formats.classes import read_classes
-from mottrack.formats.named_columns import name_columns
+from mottrack.formats.named_columns import name_columns, read_switch
 from mottrack.formats.radar_arrays import load_arrays, per_scan
 from mottrack.formats.settings import ReadSettings
 from mottrack.formats.table import Table, read_table
@@ -31,6 +31,8 @@ class PointRows:
     positions: np.ndarray
     velocities: np.ndarray | None = None
     scores: np.ndarray | None = None
+    observed: np.ndarray | None = None
+    times_s: np.ndarray | None = None
     classes: np.ndarray | None = None
     class_names: Mapping[int, str] = field(default_factory=dict)
     first_frame: int = 1
@@ -70,6 +72,8 @@ def read_points(path: Path, settings: ReadSettings) -> PointRows:
         positions=np.column_stack([table.floats(column, name) for name, column in found.items()]),
         velocities=np.column_stack(velocities) if {"vx", "vy"} <= speeds.keys() else None,
         scores=None if score is None else table.floats(score, "score", finite=False),
+        observed=None if (column := table.find("observed")) is None else read_switch(table, column),
+        times_s=None if (column := table.find("time_s")) is None else table.floats(column, "time_s"),
         classes=classes,
         class_names=class_names,
         first_frame=first_frame,
