@@ -106,12 +106,12 @@ def _lay_out(
     rank = np.empty(tracks + detections, np.int64)  # of a track or detection within its group
     rows, columns, first_row, offset, first_cell, width = 0, 1, 2, 3, 4, 5
     groups = np.empty((tracks, 6), np.int64)
-    for index in open_pairs:
-        rank[pairs[index].track] = rank[tracks + pairs[index].detection] = -1
+    for pick in open_pairs:
+        rank[pairs[pick].track] = rank[tracks + pairs[pick].detection] = -1
     for label in range(tracks):
         groups[label, rows] = groups[label, columns] = 0
-    for index in open_pairs:
-        for node in (pairs[index].track, tracks + pairs[index].detection):
+    for pick in open_pairs:
+        for node in (pairs[pick].track, tracks + pairs[pick].detection):
             if rank[node] < 0:
                 axis = rows if node < tracks else columns
                 rank[node] = groups[group[node], axis]
@@ -133,11 +133,11 @@ def _lay_out(
             cell_count += side * side if side <= _DENSE_SIDE else 0
 
     places, costs = np.empty((contested, 3), np.int64), np.zeros(cell_count)
-    for place, index in enumerate(open_pairs):
-        pair = pairs[index]
+    for place, pick in enumerate(open_pairs):
+        pair = pairs[pick]
         label = group[pair.track]
         row, column = groups[label, offset] + rank[pair.track], groups[label, offset] + rank[tracks + pair.detection]
-        places[place, 0], places[place, 1], places[place, 2] = index, groups[label, first_row] + row, column
+        places[place, 0], places[place, 1], places[place, 2] = pick, groups[label, first_row] + row, column
         if groups[label, width] <= _DENSE_SIDE:
             costs[groups[label, first_cell] + row * groups[label, width] + column] = -pair.gain
     return places, sides[:matrices], costs

@@ -91,7 +91,7 @@ class CameraSensor:
     def correct(self, table: Table, pairs: Pairs, dt_s: float) -> int:
         return _correct.call(
             table.tracks, table.states, table.count, self.found, self.count, self.model, self.eye, self.expected,
-            self.ground, self.radar_memory, self.detector, self.memory, pairs.rows, pairs.count, self.frame_s,
+            self.ground, self.radar_memory, self.detector, self.memory, pairs.rows, pairs.count, self.frame_s, dt_s,
         )  # fmt: skip
 
     def spawn(self, table: Table) -> int:
@@ -171,6 +171,7 @@ def _correct(
     pairs: np.ndarray,
     pair_count: int,
     frame_s: float,
+    dt_s: float,
 ) -> int:
     """Returns the number of unmatched boxes that are strong enough to start a track."""
     model, eye, share, scores, matches = models[0], eyes[0], min(frame_s / INDEPENDENT_S, 1.0), 0.0, whole(0)
@@ -187,7 +188,8 @@ def _correct(
             track.evidence += share * model.hit_evidence * max(sureness, 0.2 if track.id else -0.5)
         absorb_box(state, model, eye, expected, pair.track, found, pair.detection, max(math.sqrt(share), 0.2))
         _take(track, state, found, pair.detection)
-        track.withheld = track.id == 0 and state.age_s < probation_s(grounds[0], radar_memories[0])
+        track.seen_s += (frame_s - dt_s) * (state.point < 0)  # the lifecycle counts only the time since the last scan
+        track.withheld = track.id == 0 and state.likely_s < probation_s(grounds[0], radar_memories[0])
         state.camera[RATE] += 0.3 * share * (1 - state.camera[RATE])
         if track.id:
             scores, matches = scores + found[pair.detection, SCORE], matches + 1

@@ -12,11 +12,11 @@ from mottrack.core.pairs import PAIR
 from mottrack.core.records import Record, whole
 from mottrack.core.table import begin_track
 from mottrack.radar.clutter import DOPPLER_SPREAD, RETURNS, SIDE_SPEED, SIZE
-from mottrack.radar.existence import plausible_returns, withhold_doubtful
+from mottrack.radar.existence import plausible_returns, review_tracks
 from mottrack.radar.ground_filter import inverted, probability, quadratic, start_state
 from mottrack.radar.likelihood import correct_track, learn_shape, set_extent, view_of
 from mottrack.radar.model import FAINTEST, PX, PY, VY
-from mottrack.radar.points import BEAM_X, BEAM_Y, DOPPLER, RANGE, SOURCE, STATIC, X, Y
+from mottrack.radar.points import BEAM_X, BEAM_Y, DOPPLER, HAS_DOPPLER, RANGE, SOURCE, STATIC, X, Y
 
 DENSITY, EVEN_SHARE, FREE, RIVALS, NOTES = range(5)  # columns of what the sensor works out for each point
 _UNKNOWN_M2 = 1e4
@@ -38,6 +38,7 @@ def _start(state: Record, model: Record, memory: Record, x: float, y: float, var
 def spawn_tracks(
     tracks: np.ndarray,
     states: np.ndarray,
+    numbers: np.ndarray,
     track_count: int,
     rows: np.ndarray,
     notes: np.ndarray,
@@ -81,8 +82,12 @@ def spawn_tracks(
 
         # One object with so many returns, anywhere that clutter can be, against all of them being clutter.
         returns = plausible_returns(max(model.returns, 0.7 * size), model, memory)
-        volume = (2 * math.pi) ** 3 * determinant * variance
-        evidence = model.birth + math.log(notes[seed, DENSITY] * notes[seed, EVEN_SHARE]) - clutter - scatter / 2
+        volume, usual_clutter = (2 * math.pi) ** 2 * determinant, model.clutter_density
+        if rows[seed, HAS_DOPPLER]:
+            volume *= 2 * math.pi * variance
+        else:
+            usual_clutter *= model.speed_x + 3 * model.speed_y
+        evidence = model.birth + math.log(usual_clutter / max(rows[seed, RANGE], model.cell_m)) - clutter - scatter / 2
         evidence += size * math.log(returns) - returns - (size - 1) / 2 * math.log(volume) - 1.5 * math.log(size)
         if evidence < FAINTEST + 1 and size < 3:
             continue
@@ -95,5 +100,5 @@ def spawn_tracks(
         evidence = min(max(evidence, FAINTEST + 1), boldest)
         begin_track(tracks[track_count], int(rows[seed, SOURCE]), probability(evidence), evidence)
         track_count += 1
-    withhold_doubtful(tracks, states, track_count, model, front, memory)
+    review_tracks(tracks, states, numbers, track_count, model, front, memory)
     return track_count

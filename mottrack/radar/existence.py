@@ -18,7 +18,9 @@ INDEPENDENT_S = 0.1  # scans or frames closer than this see much the same, so ea
 RECENT_S = 0.5  # a sensor that saw a track so lately vouches for it to the other
 PROVEN_STREAK = 5.0  # the radar's hits less its misses that show that it can see an object
 _IDLE_S = 2.0
+_LIMB_MPS = 0.08  # of Doppler spread, which only real bodies have
 _STOPPED_MPS = 0.4
+_LIMB_MERGE = 2.0
 _LIMB_REACH = 14.0  # squared distance, in extents, at which a new track may still be part of a dense one
 
 
@@ -72,7 +74,7 @@ def miss_weight(state: Record, model: Record, front: Record, memory: Record, poi
 
 @kernel
 def _shows_limbs(model: Record, memory: Record) -> bool:
-    return memory.usual[RETURNS] > model.dense_returns or memory.usual[DOPPLER_SPREAD] > model.t2**2
+    return memory.usual[RETURNS] > 0.7 * model.dense_returns or memory.usual[DOPPLER_SPREAD] > _LIMB_MPS**2
 
 
 @kernel
@@ -97,24 +99,31 @@ def hold_if_stopped(track: Record, state: Record, model: Record, front: Record) 
 
 
 @kernel
-def _is_part_of(state: Record, older: Record, tentative: bool, model: Record, front: Record) -> bool:
+def _is_part_of(state: Record, older: Record, tentative: bool, model: Record, front: Record, memory: Record) -> bool:
     extents = (state.extent[0] + older.extent[0], state.extent[1] + older.extent[1], state.extent[2] + older.extent[2])
     dx, dy = state.mean[PX] - older.mean[PX], state.mean[PY] - older.mean[PY]
     distance = quadratic(inverted(extents)[0], dx, dy)
     speed, older_speed = radial_speed(state, front)[0], radial_speed(older, front)[0]
-    if tentative and older.returns > model.dense_returns and distance < _LIMB_REACH:
+    dense = older.returns > model.dense_returns or (_shows_limbs(model, memory) and state.box < 0 <= older.box)
+    if tentative and dense and distance < _LIMB_REACH:
         return speed * older_speed > -(_STOPPED_MPS**2) or 3 * state.returns < older.returns
-    if distance > model.merge * (1.7 if tentative else 1.0):
+    if distance > (_LIMB_MERGE if _shows_limbs(model, memory) else model.merge) * (1.7 if tentative else 1.0):
         return False
     spread = 2 * front.doppler_std**2 + state.doppler_spread + older.doppler_spread
     return (speed - older_speed) ** 2 < 16 * spread
 
 
 @kernel
-def end_duplicates(
-    tracks: np.ndarray, states: np.ndarray, numbers: np.ndarray, count: int, model: Record, front: Record
+def _end_duplicates(
+    tracks: np.ndarray,
+    states: np.ndarray,
+    numbers: np.ndarray,
+    count: int,
+    model: Record,
+    front: Record,
+    memory: Record,
 ) -> None:
-    """Of two tracks on one object, the confirmed one stays, or else the older."""
+    """Of two tracks on one object, the confirmed one stays, or else the one with more hits or returns."""
     grid, near = build_grid(numbers, count, whole(PX)), np.empty(count, np.int64)
     for row in range(count):
         track, state = tracks[row], states[row]
@@ -124,9 +133,10 @@ def end_duplicates(
         for place in range(nearby(grid, state.mean[PX], state.mean[PY], reach, reach, near)):
             other = near[place]
             rival = tracks[other]
-            junior = (rival.id == 0 or 0 < track.id < rival.id) if track.id else (rival.id == 0 and other > row)
+            weaker = (rival.hits, states[other].returns, row) < (track.hits, state.returns, other)
+            junior = (rival.id == 0 or 0 < track.id < rival.id) if track.id else (rival.id == 0 and weaker)
             if junior and other != row and not track.ended and (track.id or track.evidence > 0):
-                rival.ended |= _is_part_of(states[other], state, rival.id == 0, model, front)
+                rival.ended |= _is_part_of(states[other], state, rival.id == 0, model, front, memory)
 
 
 @kernel
@@ -139,7 +149,22 @@ def plausible_returns(returns: float, model: Record, memory: Record) -> float:
 
 
 @kernel
-def withhold_doubtful(
+def review_tracks(
+    tracks: np.ndarray,
+    states: np.ndarray,
+    numbers: np.ndarray,
+    count: int,
+    model: Record,
+    front: Record,
+    memory: Record,
+) -> None:
+    """The last step of a scan, after its births."""
+    _end_duplicates(tracks, states, numbers, count, model, front, memory)
+    _withhold_doubtful(tracks, states, count, model, front, memory)
+
+
+@kernel
+def _withhold_doubtful(
     tracks: np.ndarray, states: np.ndarray, count: int, model: Record, front: Record, memory: Record
 ) -> None:
     """Keep from confirmation what has never moved, and what may be an echo or a limb of a dense track."""
@@ -149,7 +174,7 @@ def withhold_doubtful(
             strongest = row if strongest < 0 or states[row].returns > states[strongest].returns else strongest
     for row in range(count):
         track, state = tracks[row], states[row]
-        track.withheld = state.age_s < probation_s(model, memory) and track.id == 0
+        track.withheld = state.likely_s < probation_s(model, memory) and track.id == 0
         if track.id or state.camera_s <= RECENT_S:
             continue
         note_motion(state, model, front)
@@ -158,4 +183,4 @@ def withhold_doubtful(
             leader = states[strongest]
             behind = radial_speed(state, front)[1] > 0.8 * radial_speed(leader, front)[1]
             echo = behind and leader.returns > model.echo_ratio * state.returns
-            track.withheld |= echo or track.seen_s < model.probation_s * (0.3 if row == strongest else 1.0)
+            track.withheld |= echo or state.likely_s < model.probation_s * (0.3 if row == strongest else 1.0)

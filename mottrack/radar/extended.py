@@ -24,8 +24,7 @@ class ExtendedChain:
     def __init__(self, settings: GroundSettings, **camera_needs: float) -> None:
         """camera_needs: the fields of `Model` that a second sensor changes."""
         model, rules = resolve(settings)
-        if camera_needs:  # time between two sensors' steps falls to either, so time seen is no measure of a track's age
-            model, rules = model._replace(**camera_needs), rules._replace(young_share=1.0)
+        model = model._replace(**camera_needs)
         self.model, points = as_record(model._asdict()), Points(settings.sensor, model.static_mps)
         self.sensor = ExtendedSensor(self.model, points)
         self.core = Tracker(Table(STATE), GroundMotion(self.model, points.front), Shares(), rules)

@@ -109,7 +109,7 @@ def start_state(state: Record, model: Record, x: float, y: float, spread: Symmet
     state.cov[PY, PX], state.cov[VX, VX], state.cov[VY, VY] = spread[1], model.speed_x**2, model.speed_y**2
     state.extent[0], state.extent[1], state.extent[2] = model.length**2, 0.0, model.width**2
     state.doppler_spread, state.returns = model.doppler_spread**2, model.returns
-    state.moved = state.held = state.bold = state.age_s = state.radar_streak = state.radar_share = 0.0
+    state.moved = state.held = state.bold = state.age_s = state.likely_s = state.radar_streak = state.radar_share = 0.0
     state.point = state.box = -1.0
     for axis in range(2):
         state.drift[axis] = state.predicted[axis, 0] = state.predicted[axis, 1] = 0.0
@@ -137,6 +137,7 @@ def _predict(
         state.age_s, state.radar_s, state.camera_s = state.age_s + dt_s, state.radar_s + dt_s, state.camera_s + dt_s
         state.birthplace[0] -= front.ego[0] * dt
         state.birthplace[1] -= front.ego[1] * dt
+        state.likely_s = state.likely_s + dt_s if track.evidence > 0 else 0.0
         if state.held:
             continue
         exists = max(survival * probability(track.evidence), 1e-9)

@@ -24,6 +24,7 @@ STATE = float_record(
     held=1,  # 1 while it is thought to stand still, where many radars see nothing
     bold=1,  # 1 from a birth sure enough to confirm it, until the next scan has judged that
     age_s=1,
+    likely_s=1,  # for how long it has been more likely than not
     radar_share=1,  # how well its returns have lately stood out from other tracks' and clutter's, 0 to 1
     radar_streak=1,
     point=1,  # the row of its best return in the latest scan, or -1
@@ -66,7 +67,7 @@ class Model(NamedTuple):
     # Existence
     detection: float  # the chance that a scan sees an object at all
     lifetime_s: float
-    birth: float  # log of new objects over false returns
+    birth: float  # log of new objects over the false returns of `clutter_density`
     report: float
     lost: float  # the evidence that a confirmed track keeps while it waits for its object
     merge: float  # squared distance, in extents, under which two tracks of one Doppler are one
@@ -83,7 +84,6 @@ class Model(NamedTuple):
     caution: float = 0
     dimensions: float = 4  # of the filter that are in use
     ground_wander: float = 0  # density of the ground's level, for each m² of range
-    t2: float = 0.15
 
 
 VEHICLES = Model(
@@ -98,8 +98,8 @@ VEHICLES = Model(
     least_size=0.5,
     most_length=1.25,
     most_width=0.65,
-    dense_returns=25,
-    dense_growth=0.5,
+    dense_returns=16,
+    dense_growth=0.3,
     most_returns=3,
     outlying=6,
     probation_s=0,
@@ -127,7 +127,7 @@ VEHICLES = Model(
     alertness=2,
 )
 PEOPLE = Model(
-    acceleration=0.15,
+    acceleration=0.2,
     sway=0,
     wander=0.001,
     speed_x=1,
@@ -152,10 +152,10 @@ PEOPLE = Model(
     full_weight=25,
     detection=0.95,
     lifetime_s=25,
-    birth=-7,
+    birth=-6,
     report=0.3,
     lost=-6,
-    merge=1,
+    merge=0.5,
     echo_ratio=2.5,
     static_mps=0.15,
     cell_m=0.5,

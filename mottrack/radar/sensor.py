@@ -18,12 +18,11 @@ from mottrack.radar.existence import (
     INDEPENDENT_S,
     PROVEN_STREAK,
     RECENT_S,
-    end_duplicates,
     hold_if_stopped,
     is_standing,
     miss_weight,
     plausible_returns,
-    withhold_doubtful,
+    review_tracks,
 )
 from mottrack.radar.ground_filter import inverted, probability
 from mottrack.radar.likelihood import GATE, correct_track, fit, learn_shape, predicted_spread, view_of
@@ -61,7 +60,7 @@ class ExtendedSensor:
 
     def spawn(self, table: Table) -> int:
         return spawn_tracks.call(
-            table.tracks, table.states, table.count, self.points.rows, self.notes, self.count,
+            table.tracks, table.states, table.numbers, table.count, self.points.rows, self.notes, self.count,
             self.model, self.points.front, self.memory,
         )  # fmt: skip
 
@@ -185,14 +184,13 @@ def _correct(
             if count or state.camera_s > RECENT_S:
                 _count_returns(track, state, model, memory, returns, scan_s)
 
-    end_duplicates(tracks, states, numbers, track_count, model, front)
     seeds = 0
     for point in range(count):
         notes[point, FREE], unexplained[point] = notes[point, FREE] > 0.5, max(unexplained[point], 0.0)
         seeds += notes[point, FREE] != 0 and (model.keep_static != 0 or not rows[point, STATIC])
     learn_clutter(memory, places, model, front, rows, notes[:, EVEN_SHARE], unexplained, scan_s)
     if not seeds:
-        withhold_doubtful(tracks, states, track_count, model, front, memory)
+        review_tracks(tracks, states, numbers, track_count, model, front, memory)
     return seeds
 
 

@@ -1,0 +1,146 @@
+import os
+import signal
+import struct
+import threading
+import time
+import tty
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from mottrack import InputError, read_radar
+from mottrack.formats.ti_packets import MAGIC, PacketParser
+
+CONFIG = "% a comment\nprofileCfg 0 77 429 7 57.14 0 0 70 1 240 4884 0 0 30\nframeCfg 0 1 16 0 100 1 0\nsensorStart\n"
+
+
+def packet(frame, points, sdk=3, platform=0xA1843, hertz=200e6):
+    """points: x right, y forward, z, Doppler. A scan takes 0.1 s."""
+    if sdk == 3:
+        blocks = [(1, np.asarray(points, "<f4").tobytes()), (7, struct.pack("<2h", 123, 0) * len(points))]
+    else:
+        rows = (struct.pack("<HhH3h", 0, round(d / 0.125), 9, *(round(512 * v) for v in p)) for *p, d in points)
+        blocks = [(1, struct.pack("<2H", len(points), 9) + b"".join(rows))]
+    blocks.append((6, bytes(24)))
+    body = bytes(0 if platform == 0xA1443 and sdk == 2 else 4) + b"".join(
+        struct.pack("<2I", k, len(b)) + b for k, b in blocks
+    )
+    length, cycles = -(-(36 + len(body)) // 32) * 32, round(frame * 0.1 * hertz) % 2**32
+    header = struct.pack("<7I", sdk << 24, length, platform, frame, cycles, len(points), len(blocks))
+    return (MAGIC + header + body).ljust(length, b"\x55")
+
+
+def walk(frames, **kind):
+    return [packet(frame, [(-1 + dx, 3 + frame / 10, 0, 1) for dx in (-0.1, 0, 0.1)], **kind) for frame in frames]
+
+
+@pytest.mark.parametrize("kind", [{}, {"sdk": 2, "platform": 0xA1443}, {"sdk": 2, "platform": 0xA1642, "hertz": 600e6}])
+def test_a_capture_gives_scans_in_our_axes_across_the_clocks_wrap(tmp_path, kind):
+    (tmp_path / "a.dat").write_bytes(b"mid-packet" + b"".join(walk([*range(200, 230), 500], **kind)))
+    (tmp_path / "sensor.cfg").write_text(CONFIG)
+    read = read_radar(tmp_path / "a.dat")
+    assert read.times_s == pytest.approx([*np.arange(30) / 10, 30])
+    assert read[0].points[1] == pytest.approx((np.hypot(1, 23), np.arctan2(1, 23), 0, 1), abs=0.003)
+
+
+def test_sdk_2_without_its_config_has_no_doppler_and_says_so(tmp_path):
+    (tmp_path / "a.dat").write_bytes(b"".join(walk(range(3), sdk=2, platform=0xA1443)))
+    read = read_radar(tmp_path / "a.dat")
+    assert np.isnan(read.points[:, 3]).all() and "--ti-config" in read.reading
+    (tmp_path / "a.cfg").write_text("sensorStart\n")
+    with pytest.raises(InputError, match="profileCfg"):
+        read_radar(tmp_path / "a.dat")
+
+
+@pytest.mark.parametrize("seed", range(300))
+def test_the_parser_finds_every_packet_after_any_damage(seed):
+    rng = np.random.default_rng(seed)
+    packets, stream = walk(range(12), **[{}, {"sdk": 2, "platform": 0xA1443}][seed % 2]), b""
+    for frame, data in enumerate(packets):
+        if frame % 3 == 0:
+            data = bytearray(data[: rng.integers(1, 2 * len(data))])
+            for place in rng.integers(0, min(len(data), 60), rng.integers(4)):
+                data[place] = rng.choice([0, 255, rng.integers(256)])
+            data += rng.bytes(rng.integers(40)) * rng.integers(2) + MAGIC[: rng.integers(9)]
+        stream += data
+    parser, cuts = PacketParser(), np.sort(rng.integers(0, len(stream), 30))
+    found = [one for a, b in zip([0, *cuts], [*cuts, None], strict=True) for one in parser.feed(stream[a:b])]
+    assert {frame for frame in range(12) if frame % 3} <= {one.frame for one in found}
+
+
+def test_a_flood_of_magic_words_is_refused(tmp_path):
+    (tmp_path / "a.dat").write_bytes(MAGIC * 50_000)
+    with pytest.raises(InputError, match="no whole packet"):
+        read_radar(tmp_path / "a.dat")
+
+
+@pytest.mark.parametrize(
+    ("name", "packets", "points", "first"),
+    [
+        ("sdk2_iwr1443/scatterplot_only.dat", 70, 769, (-0.0410, 0.0703)),
+        ("sdk2_iwr1443/raw_data_sample.dat", 44, 508, (-0.0410, 0.0703)),
+        ("sdk3_awr1843/dynmer1.dat", 199, 27981, (-0.0150, 0.0410)),
+    ],
+)
+def test_real_captures_have_their_known_counts(data, name, packets, points, first):
+    read = read_radar(data / "radar" / "ti_uart" / name)
+    distance, azimuth = read.points[0, :2]
+    assert (len(read), read.point_count) == (packets, points)
+    assert (-distance * np.sin(azimuth), distance * np.cos(azimuth)) == pytest.approx(first, abs=1e-4)
+    assert np.diff(read.times_s) == pytest.approx(0.095, abs=0.006)
+
+
+@pytest.fixture
+def terminal():
+    """Makes pseudo-terminals: the sensor's end, and the name of the port."""
+    opened = []
+
+    def make():
+        opened.extend(os.openpty())
+        tty.setraw(opened[-1])
+        return opened[-2], os.ttyname(opened[-1])
+
+    yield make
+    for descriptor in opened:
+        os.close(descriptor)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_live_run_keeps_what_it_had_on_a_signal(tmp_path, spawn, terminal, number):
+    (sensor, port), stream = terminal(), b"".join(walk(range(30)))
+    process = spawn("radar", port, "--preset", "people", "-o", "live.csv", "--record", "live.dat")
+    assert any("Listening" in line for line in process.stderr)
+    os.write(sensor, stream)
+    deadline = time.monotonic() + 20
+    while (tmp_path / "live.dat").stat().st_size < len(stream) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    time.sleep(0.5)
+    process.send_signal(number)
+    assert process.wait(20) == 128 + number
+    assert (tmp_path / "live.dat").read_bytes() == stream
+    tracks = pd.read_csv(tmp_path / "live.csv")
+    assert set(tracks.id) == {1} and tracks.frame.max() == 30
+
+
+def test_the_config_starts_the_sensor_and_live_tracks_equal_the_captures(tmp_path, cli, terminal):
+    (sensor, port), (console, control), commands = terminal(), terminal(), []
+
+    def answer():
+        while "sensorStart" not in commands:
+            commands.append(os.read(console, 200).decode().strip())
+            os.write(console, b"Done\nmmwDemo:/>")
+        os.write(sensor, b"".join(walk(range(20))))
+
+    (tmp_path / "a.cfg").write_text(CONFIG)
+    threading.Thread(target=answer, daemon=True).start()
+    live = ("--control-port", control, "--ti-config", "a.cfg", "--duration-s", 1, "--record", "a.dat")
+    cli("radar", port, "--preset", "people", "-o", "live.csv", *live)
+    cli("radar", "a.dat", "--preset", "people", "-o", "file.csv")
+    assert commands == CONFIG.splitlines()[1:]
+    assert (tmp_path / "live.csv").read_text() == (tmp_path / "file.csv").read_text()
+    assert len(pd.read_csv(tmp_path / "live.csv")) > 15
+
+
+def test_a_silent_port_is_named(refusal, terminal):
+    assert "sent no TI packet" in refusal("radar", terminal()[1], "--duration-s", 0.2)
