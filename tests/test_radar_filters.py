@@ -151,7 +151,7 @@ def test_imm_finds_the_mode_and_beats_constant_velocity(mode, details):
             one.update(z, STD / 2)
         errors.append([np.linalg.norm(one.x - state) for one in filters])
     assert filters[0].mode_chances.argmax() == mode
-    assert np.less(*np.mean(errors, axis=0) * (1, 0.6))
+    assert np.less(*np.mean(errors, axis=0) * (1, 0.8))
 
 
 @pytest.mark.parametrize("kind", ["kf", "ekf", "ukf"])

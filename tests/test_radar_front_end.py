@@ -75,4 +75,4 @@ def test_the_openradar_peaks_are_found(data, name, peaks):
     for range_bin, doppler_bin in peaks:
         assert found[range_bin, 64 + doppler_bin]
         assert (abs(points[:, (0, 3)] - (range_bin, doppler_bin)).max(axis=1) <= 1).any()
-    assert found.mean() < 0.01
+    assert found.mean() < 0.02

@@ -51,6 +51,7 @@ from mottrack.radar.sensor import ExtendedSensor
 
 _FAINT = -6.0  # a tentative track with less evidence is one stray return, which no box can make an object
 _BIRTH_STRENGTH, _BIRTH_OVERLAP = 0.5, 0.45
+_AGAINST_RADAR = 0.4  # a camera's misses come in runs, so each says little against the radar
 _FARTHEST_M = 300.0
 _NO_GROUPS = np.zeros((0, 2))
 
@@ -207,7 +208,7 @@ def _correct(
         vouched = state.radar_s <= RECENT_S
         chance, state.box = model.seen_share * expected[row, IN_VIEW], -1.0
         if vouched:
-            chance *= state.camera[RATE] * (count > 0)
+            chance *= _AGAINST_RADAR * state.camera[RATE] * (count > 0)
         elif state.camera_s < state.radar_s:  # nothing else speaks for it, in view or not
             chance = model.seen_share
         if chance and not state.held:

@@ -52,12 +52,12 @@ PRESETS = {
         ground_wander=1e-5,
         centre_noise=0.1,
         bottom_noise=0.04,
-        height_noise=0.06,
-        aim_noise_rad=0.002,
-        weak_noise=15,
+        height_noise=0.09,
+        aim_noise_rad=0.003,
+        weak_noise=18,
         sharpness=2,
         first_evidence=4,
-        hit_evidence=1.2,
+        hit_evidence=0.9,
         sure_strength=0.8,
         birth=-2.5,
         seen_share=0.7,
@@ -69,24 +69,24 @@ PRESETS = {
     ),
     "vehicles": CameraModel(
         tall=1.55,
-        tall_std=0.45,
-        slope_std=0.015,
+        tall_std=0.4,
+        slope_std=0.01,
         ground_wander=1e-4,
         centre_noise=0.05,
-        bottom_noise=0.13,
-        height_noise=0.1,
+        bottom_noise=0.16,
+        height_noise=0.08,
         aim_noise_rad=0.0005,
         weak_noise=8,
         sharpness=2,
-        first_evidence=5,
+        first_evidence=5.5,
         hit_evidence=0.8,
-        sure_strength=0.8,
-        birth=-2.2,
+        sure_strength=0.75,
+        birth=-3,
         seen_share=0.7,
         least_gain=1,
         first_gain=4,
-        radar_bonus=8,
-        radar_doubt=0.8,
+        radar_bonus=14,
+        radar_doubt=0.6,
         detection_share=0.8,
     ),
 }
@@ -109,7 +109,7 @@ _UNKNOWN_HEIGHT_M, _UNKNOWN_HEIGHT_STD_M = 1.2, 1.5
 def camera_model(settings: FusionSettings) -> CameraModel:
     model, size = PRESETS[settings.ground.preset], settings.ground.object_size
     noises = {name: getattr(model, name) * settings.jitter for name in ("centre_noise", "bottom_noise", "height_noise")}
-    return model._replace(tall=model.tall * size, tall_std=0.45, **noises)
+    return model._replace(tall=model.tall * size, tall_std=0.4, **noises)
 
 
 def new_eye(calibration: Calibration, settings: FusionSettings) -> np.ndarray:

@@ -18,6 +18,7 @@ from mottrack.results import TrackLog
 _WIDEST_DEG, _LONGEST_S = 12.0, 1.0  # the errors that are searched
 _BIN_DEG, _STEP_S = 0.25, 0.1
 _MOST_PAIRS, _MOST_ROWS, _LEAST_MATCHES = 300_000, 3000, 60
+_SMOOTHING_S = 0.3
 _SETTLED_S = 0.4  # a younger track's velocity and shape are still guesses
 _CORNERS = np.array([1 + 1j, 1 - 1j, -1 - 1j, -1 + 1j]) / 2
 _SLACK = np.array([10.0, 10.0, 1.0, 1.5])  # priors that keep what the scene cannot show near its given value
@@ -76,6 +77,18 @@ def refine_calibration(
     )
 
 
+def _smoothed(tracks: TrackLog) -> TrackLog:
+    """With velocities from both sides in time. A filter's errors in position and velocity go together, like an offset."""
+    parts = []
+    for track in tracks.by_track():
+        if np.ptp(track.times_s) > _SMOOTHING_S:
+            rows = np.column_stack([track.times_s - track.times_s[0], track.positions])  # type: ignore[list-item]
+            width = _SMOOTHING_S * len(rows) / rows[-1, 0]
+            slopes = ndimage.gaussian_filter1d(rows, width, axis=0, order=1, mode="nearest")
+            parts.append(track.replace(velocities=slopes[:, 1:] / np.maximum(slopes[:, :1], 1e-9)))
+    return TrackLog.concatenate(parts).in_frame_order() if parts else tracks.take(slice(0))
+
+
 class _Scene:
     """A change is yaw and pitch in degrees, the time offset in seconds, and metres added to the radar's height."""
 
@@ -99,6 +112,7 @@ class _Scene:
         first_s = np.full(tracks.ids.max(initial=0) + 1, np.inf)
         np.minimum.at(first_s, tracks.ids, tracks.times_s)
         self.tracks = tracks.take(tracks.observed & (tracks.times_s >= first_s[tracks.ids] + _SETTLED_S))
+        self.tracks = _smoothed(self.tracks)
         if not len(self.tracks) or not len(self.boxes):
             raise MottrackError(
                 "refining the calibration needs radar tracks and whole boxes, and one of the two is missing"

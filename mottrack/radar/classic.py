@@ -20,15 +20,15 @@ from mottrack.radar.points import Points
 from mottrack.radar.settings import RadarSettings
 
 _ASSOCIATORS: dict[str, Associator] = {"nn": Nearest(), "gnn": GlobalNearest(), "jpda": JointProbabilistic()}
-# The clustering distance in m, the density of noise on the turn rate, and how long a lost track is kept and shown in s.
-_PRESETS = {"people": (0.9, 0.3, 2.5, 0.45), "vehicles": (2.8, 0.03, 1.5, 0.25)}
+# The clustering distance in m, the densities of acceleration and turning, and how long a lost track is kept and shown.
+_PRESETS = {"people": (0.9, 0.8, 0.3, 2.5, 0.45), "vehicles": (2.8, 4.0, 0.03, 1.5, 0.25)}
 
 
 class ClassicChain:
     def __init__(self, settings: RadarSettings) -> None:
         ground, chosen = settings.ground, settings.chain
-        model, (cluster_m, turning, max_age_s, self._coast_s) = resolve(ground)[0], _PRESETS[ground.preset]
-        acceleration, speeds = 2 * model.acceleration, (model.speed_x, 2 * model.speed_y)
+        model, (cluster_m, acceleration, turning, max_age_s, self._coast_s) = resolve(ground)[0], _PRESETS[ground.preset]
+        acceleration, speeds = acceleration * ground.agility**2, (model.speed_x, 2 * model.speed_y)
         design = new_design(
             chosen.motion or "cv",
             chosen.filter or "ekf",

@@ -29,6 +29,7 @@ MEMORY = float_record(
 RETURNS, RETURNS_SQUARED, SIZE, DOPPLER_SPREAD, MISSES, SIDE_SPEED = range(6)
 _SIDE = 256  # cells; the map wraps around
 _MEMORY_S = 10.0
+_CROWD = 100
 _PRIOR_POINTS = 10.0
 _CHANCE_POINTS = 1.5  # so many in a cell may be even clutter
 _MOVING_WIDTH_MPS = 2.0
@@ -83,6 +84,9 @@ def densities(
 ) -> None:
     """out: (count, 2) each point's density of false returns, for each m² and m/s, and the even part's share of it."""
     moving, static, plain = even_densities(memory, model, front)
+    if memory.scans == 0 and count > _CROWD:  # nothing is learned yet, and most of so many points are likely false
+        plain = count / (front.farthest * max(front.left - front.right, 1.0) + model.cell_m)
+        moving = static = max(moving, plain / (model.speed_x + 3 * model.speed_y))
     to_density = 0.0 if model.keep_static else 1 / (max(memory.scans, 1.0) * model.cell_m**2)
     for row in range(count):
         layer = int(rows[row, STATIC])
