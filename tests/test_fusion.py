@@ -176,7 +176,10 @@ def test_order_saving_and_pickling_change_nothing(seed):
     assert frames > 150
 
 
-GOOD = "camera_matrix: [[500, 0, 320], [0, 500, 240], [0, 0, 1]]\nradar_to_camera: [[0, -1, 0, 0], [0, 0, -1, 1], [1, 0, 0, 0]]\n"
+GOOD = (
+    "camera_matrix: [[500, 0, 320], [0, 500, 240], [0, 0, 1]]\n"
+    "radar_to_camera: [[0, -1, 0, 0], [0, 0, -1, 1], [1, 0, 0, 0]]\n"
+)
 
 
 @pytest.mark.parametrize(
@@ -203,7 +206,10 @@ def test_a_wrong_calibration_gets_its_cause(tmp_path, old, new, message):
 
 
 def test_the_cameras_part_may_come_from_ros_or_kitti(tmp_path):
-    ros = "image_width: 64\nimage_height: 48\ncamera_name: a\ncamera_matrix: {rows: 3, cols: 3, data: [70, 0, 32, 0, 71, 24, 0, 0, 1]}\n"
+    ros = (
+        "image_width: 64\nimage_height: 48\ncamera_name: a\n"
+        "camera_matrix: {rows: 3, cols: 3, data: [70, 0, 32, 0, 71, 24, 0, 0, 1]}\n"
+    )
     (tmp_path / "ros.yaml").write_text(ros + "distortion_coefficients: {rows: 1, cols: 5, data: [0.1, 0, 0, 0, 0]}\n")
     (tmp_path / "kitti.txt").write_text("P2: 700 0 600 42 0 700 170 0 0 0 1 0\n")
     (tmp_path / "a.yaml").write_text(GOOD + "camera: ros.yaml\n")

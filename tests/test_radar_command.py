@@ -6,7 +6,10 @@ from radar_scenes import tracked
 
 from mottrack import Radar, Scenario, SettingsError, read_radar
 
-SCENE = "duration: 2\ntargets:\n- start_state: [20, 0, 5, 1]\n- {start_state: [40, 9, -5, 0], motion: ctrv}\nradar:\n  clutter: 2\n"
+SCENE = (
+    "duration: 2\ntargets:\n- start_state: [20, 0, 5, 1]\n"
+    "- {start_state: [40, 9, -5, 0], motion: ctrv}\nradar:\n  clutter: 2\n"
+)
 
 
 @pytest.fixture

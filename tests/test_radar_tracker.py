@@ -151,7 +151,9 @@ def test_a_walker_who_crosses_the_beam_keeps_the_id(chain):
 @every_chain
 def test_the_rooms_bounds_remove_a_ghost_and_strays_confirm_nothing(chain):
     def scan_at(rng, time_s):
-        strays = returns(rng, rng.uniform((1, -4), (9, 4)), rng.normal(0, 1, 2), count=int(rng.integers(1, 3 if chain else 4)))
+        strays = returns(
+            rng, rng.uniform((1, -4), (9, 4)), rng.normal(0, 1, 2), count=int(rng.integers(1, 3 if chain else 4))
+        )
         return [
             moving(rng, (5, -2), (0.5, 0), time_s, count=6),
             moving(rng, (5, -6), (0.5, 0), time_s, count=3),

@@ -49,7 +49,7 @@ from mottrack.radar.ground_filter import probability, start_state
 from mottrack.radar.model import GROUND, PX, PY, TALL
 from mottrack.radar.sensor import ExtendedSensor
 
-_FAINT = -6.0  # a tentative track with less evidence is one stray return, which no box can make an object
+_FAINT = -8.5  # a tentative track with less evidence is one stray return, which no box can make an object
 _BIRTH_STRENGTH, _BIRTH_OVERLAP = 0.5, 0.45
 _AGAINST_RADAR = 0.4  # a camera's misses come in runs, so each says little against the radar
 _FARTHEST_M = 300.0
@@ -176,6 +176,13 @@ def _correct(
 ) -> int:
     """Returns the number of unmatched boxes that are strong enough to start a track."""
     model, eye, share, scores, matches = models[0], eyes[0], min(frame_s / INDEPENDENT_S, 1.0), 0.0, whole(0)
+    # A box that fits another track as well moves neither: a wrong one would drag its track onto the ray for good.
+    rivals = np.zeros(track_count + count)
+    for index in range(pair_count):
+        pair = pairs[index]
+        pair.gain = math.exp(min(pair.gain - model.radar_bonus * states[pair.track].radar_share, 50.0) / 2)
+        rivals[pair.track] += pair.gain
+        rivals[track_count + pair.detection] += pair.gain
     for index in range(pair_count):
         pair = pairs[index]
         if pair.weight == 0:
@@ -187,7 +194,10 @@ def _correct(
             track.evidence += min(fit, model.first_evidence) * min(max(strength, 0.0), 1.0)
         else:
             track.evidence += share * model.hit_evidence * max(sureness, 0.2 if track.id else -0.5)
-        absorb_box(state, model, eye, expected, pair.track, found, pair.detection, max(math.sqrt(share), 0.2))
+        clarity = (
+            pair.gain / (rivals[pair.track] + rivals[track_count + pair.detection] - pair.gain)
+        ) ** model.wariness
+        absorb_box(state, model, eye, expected, pair.track, found, pair.detection, clarity * max(math.sqrt(share), 0.2))
         _take(track, state, found, pair.detection)
         track.seen_s += (frame_s - dt_s) * (state.point < 0)  # the lifecycle counts only the time since the last scan
         track.withheld = track.id == 0 and state.likely_s < probation_s(grounds[0], radar_memories[0])

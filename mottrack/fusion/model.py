@@ -41,6 +41,7 @@ class CameraModel(NamedTuple):
     least_gain: float  # the log-likelihood ratio that a match needs
     radar_doubt: float  # taken from the evidence of a radar birth, since a box can make it up
     first_gain: float  # the same for a track without a recent box
+    wariness: float  # how fast a match counts for less as its rivals come near it
     radar_bonus: float  # to the gain of a confirmed track that the radar sees
 
 
@@ -63,6 +64,7 @@ PRESETS = {
         seen_share=0.7,
         least_gain=-2,
         first_gain=-1,
+        wariness=2,
         radar_bonus=0,
         radar_doubt=0,
         detection_share=0.4,
@@ -84,7 +86,8 @@ PRESETS = {
         birth=-3,
         seen_share=0.7,
         least_gain=1,
-        first_gain=4,
+        first_gain=0.5,
+        wariness=6,
         radar_bonus=14,
         radar_doubt=0.6,
         detection_share=0.8,

@@ -19,6 +19,7 @@ from mottrack.radar.model import FAINTEST, PX, PY, VY
 from mottrack.radar.points import BEAM_X, BEAM_Y, DOPPLER, HAS_DOPPLER, RANGE, SOURCE, STATIC, X, Y
 
 DENSITY, EVEN_SHARE, FREE, RIVALS, NOTES = range(5)  # columns of what the sensor works out for each point
+_SEARCH_BUDGET = 30  # neighbours looked at for each point of a scan
 _UNKNOWN_M2 = 1e4
 _GATE = 11.0  # squared distance of the points of one new track from their mean
 
@@ -52,8 +53,12 @@ def spawn_tracks(
     grid, near = build_grid(rows, count, whole(X)), np.empty(count, np.int64)
     members, shares = np.empty(count, PAIR), np.ones(count)
     boldest = math.log((memory.bold_births[0] + 2) / (memory.bold_births[1] + 0.1))
+    skip = 0
     for seed in range(count):
         if not notes[seed, FREE] or (rows[seed, STATIC] and not model.keep_static):
+            continue
+        if skip:
+            skip -= 1
             continue
         state, size = states[track_count], 0
         x, y, doppler = rows[seed, X], rows[seed, Y], rows[seed, DOPPLER]
@@ -89,7 +94,9 @@ def spawn_tracks(
             usual_clutter *= model.speed_x + 3 * model.speed_y
         evidence = model.birth + math.log(usual_clutter / max(rows[seed, RANGE], model.cell_m)) - clutter - scatter / 2
         evidence += size * math.log(returns) - returns - (size - 1) / 2 * math.log(volume) - 1.5 * math.log(size)
-        if evidence < FAINTEST + 1 and size < 3:
+        # In thick clutter an object needs many points to stand out, and any one of them will do as its seed.
+        skip = found // (_SEARCH_BUDGET * size) if evidence < 0 else 0
+        if (evidence < FAINTEST + 1 and size < 3) or (evidence < FAINTEST / 2 and found > 2 * _SEARCH_BUDGET):
             continue
         _start(state, model, memory, x, y, quadratic(view[0], -view[2], view[1]) / size)
         view = view_of(state, front)

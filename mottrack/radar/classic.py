@@ -27,7 +27,10 @@ _PRESETS = {"people": (0.9, 0.8, 0.3, 2.5, 0.45), "vehicles": (2.8, 4.0, 0.03, 1
 class ClassicChain:
     def __init__(self, settings: RadarSettings) -> None:
         ground, chosen = settings.ground, settings.chain
-        model, (cluster_m, acceleration, turning, max_age_s, self._coast_s) = resolve(ground)[0], _PRESETS[ground.preset]
+        model, (cluster_m, acceleration, turning, max_age_s, self._coast_s) = (
+            resolve(ground)[0],
+            _PRESETS[ground.preset],
+        )
         acceleration, speeds = acceleration * ground.agility**2, (model.speed_x, 2 * model.speed_y)
         design = new_design(
             chosen.motion or "cv",
