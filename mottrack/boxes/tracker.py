@@ -71,7 +71,13 @@ class BoxTracker:
         self._frame_s = 1 / self.fps
 
     def update(
-        self, detections: Any, time_s: float | None = None, *, embeddings: Any = None, camera_motion: Any = None
+        self,
+        detections: Any,
+        time_s: float | None = None,
+        *,
+        embeddings: Any = None,
+        camera_motion: Any = None,
+        tentative: bool = False,
     ) -> Tracks:
         """Take one frame's detections, and return the confirmed tracks. Call it for empty frames too.
 
@@ -81,6 +87,7 @@ class BoxTracker:
         time_s: the frame's time, for a variable frame rate or dropped frames. It must not go back.
         embeddings: (n, d) an appearance vector for each detection, compared by cosine.
         camera_motion: the 2x3 matrix that takes the last frame's pixels to this one's.
+        tentative: return the tracks that are not yet confirmed too, with the id 0.
         """
         if not (
             type(detections) is np.ndarray
@@ -107,7 +114,7 @@ class BoxTracker:
         else:
             self._load_with_cues(detections, embeddings, camera_motion)
         core.step(self._sensor, time_s, dt_s)
-        return self.tracks()
+        return self.tracks(tentative)
 
     def _load_with_cues(self, detections: np.ndarray, embeddings: Any, camera_motion: Any) -> None:
         table = self._core.table

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from mottrack.errors import InputError
-from mottrack.formats.box_rows import BoxRows, Role, corners
+from mottrack.formats.box_rows import BoxRows, Role
 from mottrack.formats.table import Table
 from mottrack.formats.table_writer import format_rows
 from mottrack.formats.text import read_text
@@ -23,7 +23,12 @@ _SCORE_OR_FLAG, _CLASS, _STANDARD_WIDTH = 6, 7, 10
 def read_mot(table: Table, role: Role) -> BoxRows:
     if 0 < table.width < 6:
         raise table.error(0, f"the row has {table.width} values; expected frame, id, left, top, width, height[, score]")
-    sizes = [table.floats(2 + index, name) for index, name in enumerate(("left", "top", "width", "height"))]
+    boxes = table.numbers[:, 2:6].copy() if len(table) else np.empty((0, 4))
+    if not np.isfinite(boxes).all():
+        for column, name in enumerate(("left", "top", "width", "height"), 2):
+            table.floats(column, name)
+    boxes[:, 2] += boxes[:, 0]
+    boxes[:, 3] += boxes[:, 1]
     seventh = None
     if table.width > _SCORE_OR_FLAG:
         seventh = table.floats(_SCORE_OR_FLAG, "the flag" if role == "truth" else "score", finite=role != "tracks")
@@ -31,10 +36,10 @@ def read_mot(table: Table, role: Role) -> BoxRows:
         path=table.path,
         layout="mot",
         reading="MOTChallenge rows",
-        error=table.error,
+        error=table.errors(),
         frames=table.integers(0, "frame") - 1,
         ids=None if role == "detections" else table.integers(1, "id"),
-        boxes=corners(*sizes),
+        boxes=boxes,
         scores=None if role == "truth" else seventh,
         flags=seventh if role == "truth" else None,
         observed=seventh != 0 if role == "tracks" and seventh is not None and seventh.any() else None,
@@ -47,12 +52,13 @@ def _classes(table: Table, role: Role) -> np.ndarray | None:
     """Column 8 is a class, unless columns 8 to 10 are the world position of MOT15."""
     if table.width <= _CLASS or (role == "truth" and table.width >= _STANDARD_WIDTH):
         return None
-    if table.width >= _STANDARD_WIDTH and (table.numbers[:, _CLASS + 2] > -1).any():
-        return None
-    classes = np.nan_to_num(table.numbers[:, _CLASS], nan=-1, posinf=-1, neginf=-1)
     if role == "truth":
         return table.integers(_CLASS, "class")
-    return classes.astype(np.int64) if (classes >= 0).any() and not (classes % 1).any() else None
+    classes = table.numbers[:, _CLASS]
+    if not (classes >= 0).any() or (table.width >= _STANDARD_WIDTH and (table.numbers[:, _CLASS + 2] > -1).any()):
+        return None
+    classes = np.where(abs(classes) < 2**31, classes, -1)
+    return None if (classes % 1).any() else classes.astype(np.int64)
 
 
 def mot_columns(log: TrackLog) -> dict[str, np.ndarray]:

@@ -83,7 +83,7 @@ def read_named(table: Table, role: Role, settings: ReadSettings, video: VideoFac
         path=table.path,
         layout="table",
         reading=reading or f"named columns ({geometry})",
-        error=table.error,
+        error=table.errors(),
         frames=frames,
         first_frame=first_frame,
         times_s=times_s,

@@ -5,11 +5,14 @@ from __future__ import annotations
 import csv
 import io
 import re
+import warnings
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -21,7 +24,7 @@ _SEPARATORS = (";", "\t", ",", "|", " ")  # ties go to the earlier: a comma may 
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf|infinity)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 _NO_VALUE = ("", "na", "n/a", "#n/a", "none", "null", "nan")
-_HEAD_BYTES, _HEAD_LINES = 1 << 16, 60
+_HEAD_BYTES, _HEAD_LINES, _LARGE_BYTES = 1 << 16, 60, 1 << 22
 Rows = list[tuple[int, list[str]]]  # line number and cells
 
 
@@ -63,6 +66,10 @@ class Table:
                 return self.names.index(key)
         return None
 
+    def errors(self) -> Callable[[int, str], InputError]:
+        """`error`, for a result that outlives the table and should not keep its numbers in memory."""
+        return Table(self.path, None, np.empty((0, 0)), self.load_rows, place=self.place).error
+
     def error(self, row: int, cause: str) -> InputError:
         if self.place:
             return InputError(self.path, None, f"{self.place} {row + 1}: {cause}")
@@ -82,7 +89,7 @@ class Table:
 
     def floats(self, column: int, what: str, *, finite: bool = True) -> np.ndarray:
         """A column of numbers. Text is refused with its line; so are empty cells, NaN and infinity if `finite`."""
-        values = self.numbers[:, column] if column < self.width else np.full(len(self), np.nan)
+        values = self.numbers[:, column].copy() if column < self.width else np.full(len(self), np.nan)
         for row in np.flatnonzero(~np.isfinite(values)).tolist():
             cell = self.cell(row, column)
             if finite or not (cell.lower() in _NO_VALUE or _NUMBER.fullmatch(cell)):
@@ -99,12 +106,11 @@ class Table:
 
     def integers(self, column: int, what: str) -> np.ndarray:
         values = self.floats(column, what)
-        huge = abs(values) >= 2.0**53
-        integers = np.where(huge, 0, values).astype(np.int64)
+        integers = values.clip(1 - 2.0**53, 2.0**53 - 1).astype(np.int64)
         for row in np.flatnonzero(integers != values).tolist():
             exact = Decimal(_plain(self.cell(row, column)))  # a float would merge neighbouring 64-bit ids
-            if not huge[row] or abs(exact) >= 2**63:
-                raise self.error(row, f"{what} is {exact}; it must be a whole number" + " below 2^63" * bool(huge[row]))
+            if exact != exact.to_integral_value() or abs(exact) >= 2**63:
+                raise self.error(row, f"{what} is {exact}; it must be a whole number, below 2^63")
             integers[row] = int(exact)
         return integers
 
@@ -123,20 +129,21 @@ def read_table(path: Path, data: bytes | None = None) -> Table:
     separator = max(
         fitness, key=lambda candidate: fitness[candidate] * (0.7 if candidate == " " else 1)
     )  # names hold spaces
-    header, first_line = _find_data(path, _split_cells(path, sample, separator))
+    header, first_line = _find_data(path, sample_rows := _split_cells(path, sample, separator))
+
+    is_on_disk = len(content) > _LARGE_BYTES and path.is_file() and path.stat().st_size == len(content)
+    kept = None if is_on_disk else content  # a large file is read again for an error, rather than held
 
     def load_rows() -> Rows:
-        numbered = list(enumerate(_split_lines(decode(path, content)), 1))[first_line - 1 :]
+        numbered = list(enumerate(_split_lines(decode(path, kept or read_bytes(path))), 1))[first_line - 1 :]
         rows = _split_cells(path, numbered, separator, is_sample=False)
         return [(line, cells) for line, cells in rows if cells != header and not cells[0].startswith("#")]
 
     if not first_line:
         return Table(path, header, np.empty((0, len(header or []))), list)
     try:
-        stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig")
-        numbers = np.loadtxt(
-            stream, delimiter=separator.strip(" ") or None, skiprows=first_line - 1, comments=None, ndmin=2
-        )
+        first_row = next(cells for line, cells in sample_rows if line == first_line)
+        numbers = _load_numbers(content, separator.strip(" ") or None, first_line - 1, first_row)
         table = Table(path, header, numbers, load_rows)
     except ValueError:  # text, gaps, quotes, decimal commas or rows of several lengths: go cell by cell
         table = table_of_cells(path, header, load_rows())
@@ -145,6 +152,28 @@ def read_table(path: Path, data: bytes | None = None) -> Table:
         longest = 0 if table.lengths is None else int(table.lengths.argmax())
         raise table.error(longest, f"the row has {table.width} values, but the header names {len(header)}")
     return table
+
+
+def _load_numbers(content: bytes, delimiter: str | None, skipped: int, first_row: list[str]) -> np.ndarray:
+    """Whole numbers parse several times as fast, so a large file is first tried with the types of its first row."""
+
+    def load(dtype: Any) -> np.ndarray:
+        stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig")
+        return np.loadtxt(stream, dtype, None, delimiter, skiprows=skipped, ndmin=2)
+
+    whole = [column for column, cell in enumerate(first_row) if cell in ("0", "1", "-1")]
+    if len(content) > _LARGE_BYTES and whole:
+        with (
+            suppress(ValueError),
+            warnings.catch_warnings(action="error"),
+        ):  # older NumPy only warns as it cuts 2.5 to 2
+            cells = load(",".join("i8" if column in whole else "f8" for column in range(len(first_row)))).view(np.int64)
+            for start in range(0, len(cells), 4096):  # a block at a time stays in the cache
+                block = cells[start : start + 4096]
+                for column in whole:
+                    block.view(np.float64)[:, column] = block[:, column]
+            return cells.view(np.float64)
+    return load(np.float64)
 
 
 def table_of_cells(path: Path, header: list[str] | None, rows: Rows) -> Table:

@@ -7,7 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-_ROWS_AT_ONCE = 20_000
+from mottrack.compiled import kernel
+
+_ROWS_AT_ONCE, _WIDEST_NUMBER = 20_000, 40
+_TEXT, _EMPTY = -1, -(2**63)
+_ZERO, _POINT, _MINUS = b"0.-"
 
 
 def write_table(path: Path, columns: Mapping[str, np.ndarray], decimals: Mapping[str, int] | int = 3) -> None:
@@ -24,29 +28,60 @@ def header_row(columns: Mapping[str, np.ndarray]) -> str:
 def format_rows(
     columns: Mapping[str, np.ndarray], decimals: Mapping[str, int] | int = 3, separator: str = ",", ending: str = "\n"
 ) -> Iterator[str]:
-    """The rows as text, many at a time: one `%` over a block is several times as fast as a call for each row."""
+    """The rows as text, many at a time. A kernel prints the digits, which took Python longer than tracking them."""
     count = len(next(iter(columns.values())))
     for start in range(0, count, _ROWS_AT_ONCE):
-        block = np.empty((min(_ROWS_AT_ONCE, count - start), len(columns)), dtype=object)
-        patterns = []
+        cells = np.empty((len(columns), min(_ROWS_AT_ONCE, count - start)), np.int64)
+        places, words = np.empty(len(columns), np.int64), {separator: 0, ending: 1}
         for index, (name, column) in enumerate(columns.items()):
-            places = decimals if isinstance(decimals, int) else decimals.get(name, 3)
-            pattern, block[:, index] = _printable(np.asarray(column[start : start + _ROWS_AT_ONCE]), places)
-            patterns.append(pattern)
-        yield ((separator.join(patterns) + ending) * len(block)) % tuple(block.ravel())
+            wanted = decimals if isinstance(decimals, int) else decimals.get(name, 3)
+            places[index], cells[index] = _as_integers(np.asarray(column[start : start + _ROWS_AT_ONCE]), wanted, words)
+        encoded = [word.encode(errors="replace") for word in words]
+        edges = np.cumsum([0, *map(len, encoded)])
+        room = cells.size * (_WIDEST_NUMBER + int(edges[2])) + int(np.diff(edges)[cells[places == _TEXT]].sum())
+        out = np.empty(room, np.uint8)
+        yield str(
+            out[: _print_rows(cells, places, np.frombuffer(b"".join(encoded), np.uint8), edges, out)].data, "utf-8"
+        )
 
 
-def _printable(values: np.ndarray, decimals: int) -> tuple[str, np.ndarray | list[str]]:
+def _as_integers(values: np.ndarray, decimals: int, words: dict[str, int]) -> tuple[int, np.ndarray | list[int]]:
+    """The number of decimals and the values in units of the last one; or `_TEXT` and indices into `words`."""
     if values.dtype.kind in "biu":
-        return "%d", values
-    if values.dtype.kind != "f":
-        cells = {text: text_cell(str(text)) for text in set(values.tolist())}
-        return "%s", [cells[text] for text in values.tolist()]
-    pattern = f"%.{decimals}f"
-    values = np.where(abs(values) < 0.5 * 10.0**-decimals, 0.0, values)  # no "-0.00"
-    if np.isnan(values).any():
-        return "%s", [pattern % value if value == value else "" for value in values.tolist()]
-    return pattern, values
+        return 0, values
+    if values.dtype.kind == "f":
+        scaled = np.rint(values.astype(np.float64) * 10.0**decimals)
+        if not (abs(scaled) >= 2.0**62).any():
+            return decimals, np.where(np.isnan(scaled), _EMPTY, scaled).astype(np.int64)
+        values = np.array([repr(value) if value == value else "" for value in values.tolist()])
+    index_of = {text: words.setdefault(text_cell(str(text)), len(words)) for text in set(values.tolist())}
+    return _TEXT, [index_of[text] for text in values.tolist()]
+
+
+@kernel
+def _print_rows(cells: np.ndarray, places: np.ndarray, letters: np.ndarray, edges: np.ndarray, out: np.ndarray) -> int:
+    """cells: (columns, rows). Word k is letters[edges[k] : edges[k + 1]]. Returns the length of the text in `out`."""
+    end = 0
+    for row in range(cells.shape[1]):
+        for column in range(len(cells)):
+            value, decimals = cells[column, row], places[column]
+            if decimals == _TEXT:
+                for place in range(edges[value], edges[value + 1]):
+                    out[end], end = letters[place], end + 1
+            elif value != _EMPTY:
+                start, rest, digits = end, abs(value), 0
+                while rest or digits <= decimals:  # from the last digit to the first, and reversed below
+                    out[end], end, rest, digits = _ZERO + rest % 10, end + 1, rest // 10, digits + 1
+                    if digits == decimals:
+                        out[end], end = _POINT, end + 1
+                if value < 0:
+                    out[end], end = _MINUS, end + 1
+                for step in range((end - start) // 2):
+                    out[start + step], out[end - 1 - step] = out[end - 1 - step], out[start + step]
+            word = 1 if column == len(cells) - 1 else 0
+            for place in range(edges[word], edges[word + 1]):
+                out[end], end = letters[place], end + 1
+    return end
 
 
 def text_cell(text: str) -> str:

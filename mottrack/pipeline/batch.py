@@ -65,8 +65,8 @@ def run_task(task: Task) -> Outcome:
         for path in task.outputs:  # drafts that a killed attempt left behind
             for draft in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
                 shutil.rmtree(draft, ignore_errors=True)
-        notes = command.run(build(command.job, task.values), no_progress).notes
-        summary = next((note for note in notes if " track" in note and note[:1] in "F0123456789"), "".join(notes[-1:]))
+        report = command.run(build(command.job, task.values), no_progress)
+        summary = report.summary or "".join(report.notes[:1])
         with Outputs() as outputs:
             record = before | {"outputs": stamps(task.outputs), "summary": summary}
             outputs.reserve(task.record).write_text(json.dumps(record), encoding="utf-8")

@@ -50,7 +50,9 @@ def as_array(rows: BoxRows, tracker: BoxTracker) -> np.ndarray:
     scores = rows.scores
     if scores is None or ((scores == 0) | (scores == -1)).all():  # what files have in place of a score
         scores = np.ones(len(rows))
-    return np.column_stack([rows.boxes, scores, renumbered])
+    found = np.empty((len(rows), 6))
+    found[:, :4], found[:, 4], found[:, 5] = rows.boxes, scores, renumbered
+    return found
 
 
 class FrameTracker:
@@ -87,7 +89,7 @@ class FrameTracker:
 
     def detect(self, frame: int, picture: Picture) -> np.ndarray:
         self._frame, self._time_s = frame, picture.time_s
-        found: np.ndarray = self.detector.detect(picture)
+        found = np.array(self.detector.detect(picture), np.float64, order="C")
         if self._classes is not None:
             found = found[np.isin(found[:, 5], self._classes)]
         if self._saved:
@@ -124,8 +126,7 @@ class FrameTracker:
                 from mottrack.pixels.colour import describe_colours
 
                 looks = describe_colours(picture, found)
-        tracks = self.tracker.update(found, time_s, embeddings=looks, camera_motion=warp)
-        return self.tracker.tracks(tentative=True) if tentative else tracks
+        return self.tracker.update(found, time_s, embeddings=looks, camera_motion=warp, tentative=tentative)
 
     def remarks(self, track_count: int) -> list[str]:
         """What became of the boxes that no track could use."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mottrack.boxes.settings import BoxSettings
+from mottrack.compiled import Stage
 from mottrack.core.history import History
 from mottrack.errors import LimitError
 from mottrack.formats.box_rows import BoxRows
@@ -17,7 +18,7 @@ from mottrack.pipeline.recording import Timing
 from mottrack.pipeline.report import Progress
 from mottrack.refine.look_ahead import look_ahead
 from mottrack.refine.style import BOXES
-from mottrack.results import BOX, BOX_COLUMNS, DETECTION, TrackLog
+from mottrack.results import BOX, BOX_COLUMNS, BOX_VELOCITY, DETECTION, TrackLog
 
 if TYPE_CHECKING:
     from mottrack.formats.video import Video
@@ -27,20 +28,19 @@ _LONG_GAP = 10_000  # empty frames, after which the tracker takes the rest of a 
 
 
 class RecordedRun:
-    """rows: the detections, or None for the detector. every: the detector runs on each frame `phase + k * every`."""
+    """rows: the detections, or None for the detector. every: detections are used on every nth frame."""
 
     def __init__(
         self, frames: FrameTracker, rows: BoxRows | None, timing: Timing, video: Video | None, every: int
     ) -> None:
-        self.frames, self.rows, self.timing, self.video = frames, rows, timing, video
-        self.every, self.phase = every, 0
+        self.frames, self.timing, self.video, self.every, self.phase = frames, timing, video, every, 0
         self._frame_of_row, self._found, self._looks = np.empty(0, int), np.empty((0, 6)), None
         if rows is not None:
-            if rows.stride > 1:
-                self.every, self.phase = rows.stride * every, rows.stride - 1
-            self._order = np.argsort(rows.frames, kind="stable")
-            self._frame_of_row, self._found = rows.frames[self._order], as_array(rows, frames.tracker)[self._order]
-            self._looks = None if rows.embeddings is None else rows.embeddings[self._order]
+            self.every, self.phase = rows.stride * every, rows.stride - 1
+            if (np.diff(rows.frames) < 0).any():
+                rows = rows.take(np.argsort(rows.frames, kind="stable"))
+            self._frame_of_row, self._found = rows.frames, as_array(rows, frames.tracker)
+            self._looks, self._error = rows.embeddings, rows.error
 
     def track(self, progress: Progress, *, online: bool, first: int = 0, offset_s: float = 0.0) -> TrackLog:
         """Unless `online`, the log has the frames before confirmation, and by default the detections' own boxes."""
@@ -54,24 +54,22 @@ class RecordedRun:
                 if online:
                     history.add(frame, tracker.predict(time_s + offset_s))
                 continue
-            found = self._found[start:stop] if self.rows is not None else frames.detect(frame, picture)
+            found = self._found[start:stop] if frames.detector is None else frames.detect(frame, picture)
             looks = None if self._looks is None else self._looks[start:stop]
             try:
                 tracks = frames.update(frame, time_s + offset_s, found, picture, looks, tentative=not online)
             except LimitError as error:
-                raise (self.rows.error(int(self._order[start]), str(error)) if self.rows else error) from None
-            if as_detected and self.rows is None:
-                seen = tracks.detection_index >= 0
-                tracks.boxes[seen] = found[tracks.detection_index[seen], :4]
+                raise (self._error(start, str(error)) if stop > start else error) from None
+            if as_detected:
+                _use_detected_boxes.call(tracks.rows, found)
             history.add(frame, tracks)
+        self._found = found = np.empty((0, 6))  # a long run's memory peaks below
         rows, shared = history.finish()
-        if as_detected and self.rows is not None:
-            hits = np.flatnonzero(rows[:, DETECTION] >= 0)
-            sources = np.searchsorted(self._frame_of_row, shared["frames"][hits]) + shared["detection_index"][hits]
-            rows[hits, BOX : BOX + 4] = self._found[sources, :4]
-        shared["times_s"] = self.timing.times_of(shared["frames"])
+        del history
+        shared.update(times_s=self.timing.times_of(shared["frames"]), scores=shared["scores"].copy())
+        velocities = rows[:, BOX_VELOCITY:].copy() if online else None
         return TrackLog(
-            **shared, boxes=rows[:, BOX : BOX + 4], velocities=rows[:, BOX + 4 :], class_names=tracker.class_names
+            **shared, boxes=rows[:, BOX : BOX + 4].copy(), velocities=velocities, class_names=tracker.class_names
         )
 
     def _steps(self, frame: int) -> Iterator[tuple[int, float, int, int]]:
@@ -92,6 +90,13 @@ class RecordedRun:
         if hasattr(self.frames.detector, "warm_up"):
             self.frames.detector.warm_up(self.video.decode(), self.video.times_s)
         return self.video.pictures()
+
+
+@Stage
+def _use_detected_boxes(rows: np.ndarray, found: np.ndarray) -> None:
+    for row in range(len(rows)):
+        for side in range(4 if rows[row, DETECTION] >= 0 else 0):
+            rows[row, BOX + side] = found[int(rows[row, DETECTION]), side]
 
 
 def refine_boxes(

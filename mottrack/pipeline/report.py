@@ -16,6 +16,7 @@ class Report:
 
     notes: list[str] = field(default_factory=list)
     text: str = ""
+    summary: str = ""  # the gist in a few words, for a batch's table
     outputs: list[Path] = field(default_factory=list)
     failed: bool = False
     stopped_by: BaseException | None = None  # what ended a live run; raised again once the report is shown

@@ -15,6 +15,7 @@ from mottrack.formats.box_rows import BoxRows
 from mottrack.formats.boxes import read_boxes
 from mottrack.formats.mot import find_sequence_info
 from mottrack.formats.outputs import Outputs
+from mottrack.formats.settings import ReadSettings
 from mottrack.formats.track_files import track_layout, write_tracks
 from mottrack.jobs.track import TrackJob
 from mottrack.pipeline import state
@@ -51,43 +52,40 @@ def run(job: TrackJob, progress: Progress) -> Report:
     return track_recording(job, progress)[1]
 
 
+@dataclasses.dataclass
+class Recording:
+    """rows: the detections, until the tracker has taken them. files: all that was read."""
+
+    video: Video | None
+    rows: BoxRows | None
+    truth: BoxRows | None
+    timing: Timing
+    size: tuple[int, int] | None
+    files: list[Path | None]
+
+
 def track_recording(job: TrackJob, progress: Progress, rows: BoxRows | None = None) -> tuple[TrackLog, Report]:
     """Do all that the job asks. rows: detections that are already in memory."""
-    began, report, video = time.perf_counter(), Report(), _open_video(job)
-    info = find_sequence_info(job.detections) if job.detections and rows is None else None
-    facts = facts_of(video, job.fps, info)
-    if job.detections is not None and rows is None:
-        rows = read_boxes(job.detections, "detections", dataclasses.replace(job.reading, min_score=None), facts)
-        if not len(rows) and job.reading.classes is None:
-            raise InputError(job.detections, None, "is empty: it holds no detections")
-        report.notes.append(f"Read {plural(len(rows), 'box')} as {rows.reading}.")
-    truth = job.truth and read_boxes(job.truth, "truth", type(job.reading)(image_size=job.reading.image_size), facts)
-    timing, size = (
-        Timing.choose(video, job.fps, rows, info),
-        facts.size if video else job.reading.image_size or facts.size,
-    )
-    ground = GroundPlane(job.counting.ground_point) if job.counting.ground_point else None
-
-    inputs = [job.detections, job.truth, job.pixels.camera_motion, info.path if info else None]
-    with Outputs(*inputs, *(video.files if video else ()), *(rows.sources if rows else ())) as outputs:
+    began, report = time.perf_counter(), Report()
+    recording = _read(job, rows, report)
+    timing, ground = recording.timing, GroundPlane(job.counting.ground_point) if job.counting.ground_point else None
+    with Outputs(*recording.files) as outputs:
         saved_state = job.state.save_state and outputs.reserve(job.state.save_state)
         outputs.protect(job.state.resume)  # which only the new state may replace
         if job.output is not None:
             track_layout(job.output)
         tracks_path = job.output and outputs.reserve(job.output)
-        draw = _prepare_drawing(job, video, outputs)
-        log, tracker, position = _track(job, rows, timing, video, size, outputs, progress, report)
-        if saved_state:
-            state.store(saved_state, tracker, **position)
+        draw = _prepare_drawing(job, recording.video, outputs)
+        log = _track(job, recording, outputs, saved_state, progress, report)
         if ground is not None:
             log = ground.measure(log, causal=job.online)
         if tracks_path:
             write_tracks(tracks_path, log)
         mistakes, events = None, []
-        if truth is not None:
+        if recording.truth is not None:
             from mottrack.evaluation.api import evaluate
 
-            scores = evaluate(truth, log)
+            scores = evaluate(recording.truth, log)
             report.notes += scores.notes
             report.text, mistakes = scores.table(), next(iter(scores.mistakes.values()))
         if job.counting.counts:
@@ -95,9 +93,8 @@ def track_recording(job: TrackJob, progress: Progress, rows: BoxRows | None = No
 
             events = count_run(Counts(job.counting, outputs, 1 / timing.fps), log, outputs, timing.end_s, report)
         draw(log, events, mistakes, progress)
-    seconds = time.perf_counter() - began
-    summary = f"{plural(log.track_count, 'track')} in {plural(timing.frame_count, 'frame')} at {timing.fps:.4g} fps"
-    report.notes.append(f"Found {summary}, in {seconds:.1f} s.")
+    report.summary = f"{plural(log.track_count, 'track')} in {plural(timing.frame_count, 'frame')}"
+    report.notes.append(f"Found {report.summary} at {timing.fps:.4g} fps, in {time.perf_counter() - began:.1f} s.")
     report.outputs = outputs.destinations
     return log, report
 
@@ -110,40 +107,51 @@ def _open_video(job: TrackJob) -> Video | None:
     return open_video(Path(job.video).expanduser(), job.fps)
 
 
-def _track(
-    job: TrackJob,
-    rows: BoxRows | None,
-    timing: Timing,
-    video: Video | None,
-    size: tuple[int, int] | None,
-    outputs: Outputs,
-    progress: Progress,
-    report: Report,
-) -> tuple[TrackLog, Any, dict[str, float]]:
-    """The tracks, the tracker as it ends, and the frames and seconds that then lie behind it."""
-    tracker, position = start_tracker(job, timing.fps, size)
-    done, first = int(position["frames"]), 0
-    if done and video is None and rows and rows.frames.min() >= done:
-        first = done
-        report.notes.append(f"The frames go on from the saved {done:,}.")
+def _read(job: TrackJob, rows: BoxRows | None, report: Report) -> Recording:
+    video, info = _open_video(job), find_sequence_info(job.detections) if job.detections and rows is None else None
+    facts = facts_of(video, job.fps, info)
+    if job.detections is not None and rows is None:
+        rows = read_boxes(job.detections, "detections", dataclasses.replace(job.reading, min_score=None), facts)
+        if not len(rows) and job.reading.classes is None:
+            raise InputError(job.detections, None, "is empty: it holds no detections")
+        report.notes.append(f"Read {plural(len(rows), 'box')} as {rows.reading}.")
     if rows is not None:
         refuse_other_video(rows, video)
         if video is not None and len(rows) and rows.frames.max() < len(video) / 2 - 1:
             report.notes.append(f"The detections end at frame {rows.frames.max() + 1:,} of {len(video):,}.")
-    start_s = float(timing.times_of(first))
-    offset_s = (
-        position["next_s"] - start_s if job.state.resume and start_s < position["next_s"] - 0.5 / timing.fps else 0.0
+    truth = (
+        read_boxes(job.truth, "truth", ReadSettings(image_size=job.reading.image_size), facts) if job.truth else None
     )
+    files = [job.detections, job.truth, job.pixels.camera_motion, info.path if info else None]
+    files += [*(video.files if video else ()), *(rows.sources if rows else ()), *(truth.sources if truth else ())]
+    size = video.size if video else job.reading.image_size or facts.size
+    return Recording(video, rows, truth, Timing.choose(video, job.fps, rows, info), size, files)
+
+
+def _track(
+    job: TrackJob, recording: Recording, outputs: Outputs, saved_state: Path | None, progress: Progress, report: Report
+) -> TrackLog:
+    timing, rows = recording.timing, recording.rows
+    tracker, position = start_tracker(job, timing.fps, recording.size)
+    done, first = int(position["frames"]), 0
+    if done and recording.video is None and rows and rows.frames.min() >= done:
+        first = done
+        report.notes.append(f"The frames go on from the saved {done:,}.")
+    offset_s = position["next_s"] - float(timing.times_of(first))
+    if job.state.resume is None or offset_s < 0.5 / timing.fps:  # the file's own times follow the saved ones
+        offset_s = 0.0
+    by_looks = job.pixels.colour or (rows is not None and rows.embeddings is not None)
     with ExitStack() as stack:
         frames = FrameTracker(job, tracker, outputs.reserve, stack)
-        recorded = RecordedRun(frames, rows, timing, video, job.pixels.detect_every)
+        recorded = RecordedRun(frames, rows, timing, recording.video, job.pixels.detect_every)
+        recording.rows = rows = None
         log = recorded.track(progress, online=job.online, first=first, offset_s=offset_s)
-        del recorded
+    if saved_state:
+        state.store(saved_state, tracker, frames=done - first + timing.frame_count, next_s=timing.end_s + offset_s)
     if not job.online:
-        by_looks = job.pixels.colour or (rows is not None and rows.embeddings is not None)
-        log = refine_boxes(log, tracker.settings, timing, size, keep_ids=job.state.used, by_looks=by_looks)
+        log = refine_boxes(log, tracker.settings, timing, recording.size, keep_ids=job.state.used, by_looks=by_looks)
     report.notes += frames.remarks(log.track_count)
-    return log, tracker, {"frames": done - first + timing.frame_count, "next_s": timing.end_s + offset_s}
+    return log
 
 
 def _prepare_drawing(job: TrackJob, video: Video | None, outputs: Outputs) -> Any:

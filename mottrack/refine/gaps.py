@@ -57,9 +57,11 @@ def _spans(
 
 
 def fill(series: Series, states: np.ndarray, style: Style, bounds: Bounds) -> tuple[np.ndarray, np.ndarray]:
-    """For each row of the filled tracks, the row of `series` at or before it, and the frames since that one."""
+    """For each row of the filled tracks, in frame order: the row of `series` at or before it, and the frames since."""
     spans = _spans(
         series.ids, series.frames, series.times_s, states, series.sizes, style.fill_s, style.fill_distance, bounds
     )
     sources = np.repeat(np.arange(len(spans)), spans)
-    return sources, np.arange(len(sources)) - np.repeat(np.cumsum(spans) - spans, spans)
+    offsets = (np.arange(len(sources)) - np.repeat(np.cumsum(spans) - spans, spans)).astype(np.int32)
+    order = np.argsort(series.frames[sources] + offsets, kind="stable")
+    return sources[order], offsets[order]

@@ -33,15 +33,16 @@ def look_ahead(
         return log.take(series.rows)
     bounds, (noise, style) = _bounds(log, image_size), fit_noise(series, style)
     if not keep_ids:
-        series = series._replace(ids=relink(series, noise, style, bounds))
+        series.ids = relink(series, noise, style, bounds)
         order = np.argsort(series.ids * (series.frames.max() + 1) + series.frames, kind="stable")
         order = order[_is_supported(series, style)[order]]
-        series, noise = series.take(order), noise[order]
-        series = series._replace(ids=np.cumsum(series.starts))
+        series.keep(order)
+        series.ids, noise = np.cumsum(series.starts), noise[order]
+        del order
     states = smooth(series, series.starts, noise, style, series.values.shape[1])
     sources, offsets = fill(series, states, style, bounds)
-    order = np.argsort(series.frames[sources] + offsets, kind="stable")
-    return _assemble(log, series, states, sources[order], offsets[order], times_of)
+    series.values = series.sizes = series.strengths = noise = np.empty(0)  # a long run's memory peaks below
+    return _assemble(log, series, states, sources, offsets, times_of)
 
 
 def _bounds(log: TrackLog, image_size: tuple[int, int] | None) -> Bounds:
@@ -74,24 +75,38 @@ def _assemble(
     times_of: Callable[[np.ndarray], np.ndarray] | None,
 ) -> TrackLog:
     """A filled row lies on the straight line between its neighbours, and takes the rest from the earlier one."""
-    result = log.replace(velocities=None, **{"boxes" if log.positions is None else "positions": None}).take(
-        series.rows[sources]
-    )
-    filled = np.flatnonzero(offsets)
-    before, frames = sources[filled], result.frames + offsets
-    values, rates = (states[:, :, part].take(sources, axis=0) for part in (VALUE, RATE))
-    start_s, gap_s = series.times_s[before], series.times_s[before + 1] - series.times_s[before]
+    filled, frames = np.flatnonzero(offsets), series.frames[sources] + offsets
+    before, times_s = sources[filled], series.times_s[sources]
+    start_s, gap_s = series.times_s[before], np.maximum(series.times_s[before + 1] - series.times_s[before], 1e-9)
     evenly_s = start_s + gap_s * offsets[filled] / (series.frames[before + 1] - series.frames[before])
-    result.times_s[filled] = evenly_s if times_of is None else times_of(frames[filled])
-    rates[filled] = (states[before + 1, :, VALUE] - values[filled]) / np.maximum(gap_s, 1e-9)[:, None]
-    values[filled] += rates[filled] * (result.times_s[filled] - start_s)[:, None]
-    result.detection_index[filled] = -1
-    result = result.replace(frames=frames, ids=series.ids[sources], classes=series.classes[sources])
-    if log.positions is not None:
-        if result.boxes is not None:
-            assert log.boxes is not None
-            share = (result.times_s[filled] - start_s) / np.maximum(gap_s, 1e-9)
-            result.boxes[filled] += share[:, None] * (log.boxes[series.rows[before + 1]] - result.boxes[filled])
-        return result.replace(positions=values, velocities=rates)
-    halves = np.maximum(values[:, 2:], 0.1 * series.sizes.take(sources, axis=0)) / 2
-    return result.replace(boxes=np.hstack([values[:, :2] - halves, values[:, :2] + halves]), velocities=rates[:, :2])
+    times_s[filled] = evenly_s if times_of is None else times_of(frames[filled])
+    share = ((times_s[filled] - start_s) / gap_s)[:, None]
+
+    is_box = log.positions is None
+    values, rates = states[sources, :, VALUE], states[sources, : 2 if is_box else None, RATE]
+    steps = states[before + 1, :, VALUE] - values[filled]
+    values[filled] += share * steps
+    rates[filled] = steps[:, : rates.shape[1]] / gap_s[:, None]
+    rows, boxes = series.rows[sources], values if is_box else None
+    if is_box:
+        for axis in (0, 1):
+            size = np.maximum(values[:, 2 + axis], 0.01)
+            values[:, axis] -= size / 2
+            values[:, 2 + axis] = values[:, axis] + size
+    elif log.boxes is not None:
+        boxes = log.boxes[rows]
+        boxes[filled] += share * (log.boxes[series.rows[before + 1]] - boxes[filled])
+    detection_index = log.detection_index[rows]
+    detection_index[filled] = -1
+    return log.replace(
+        frames=frames,
+        times_s=times_s,
+        ids=series.ids[sources],
+        scores=log.scores[rows],
+        classes=series.classes[sources].astype(np.int64),
+        detection_index=detection_index,
+        boxes=boxes,
+        positions=None if is_box else values,
+        velocities=rates,
+        extras={name: column[rows] for name, column in log.extras.items()},
+    )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from mottrack.refine.style import Style
 from mottrack.results import TrackLog
 
 
-class Series(NamedTuple):
+@dataclass(eq=False)
+class Series:
     """rows: in the log. values: (n, d) cx, cy, w, h of a box, or the position. sizes: (n, 2) width and height.
 
     strengths: scores relative to the mean one.
@@ -25,8 +26,10 @@ class Series(NamedTuple):
     strengths: np.ndarray
     classes: np.ndarray
 
-    def take(self, picked: np.ndarray) -> Series:
-        return Series(*(column.take(picked, axis=0) for column in self))
+    def keep(self, picked: np.ndarray) -> None:
+        """Keep these rows, in this order. It goes column by column, so that no second copy of the whole is made."""
+        for name in vars(self):
+            setattr(self, name, getattr(self, name).take(picked, axis=0))
 
     @property
     def starts(self) -> np.ndarray:
@@ -44,11 +47,21 @@ def observed_series(log: TrackLog, style: Style) -> Series:
         assert log.boxes is not None
         values = log.boxes.take(rows, axis=0)
         sizes = np.maximum(values[:, 2:] - values[:, :2], 1e-9)
-        values[:, :2] += sizes / 2
-        values[:, 2:] = sizes
+        for axis in (0, 1):
+            values[:, axis] += sizes[:, axis] / 2
+            values[:, 2 + axis] = sizes[:, axis]
     ids, scores = log.ids[rows], np.nan_to_num(log.scores[rows], nan=1.0)
     scores -= 1.5 * scores.min(initial=0)
     strengths = np.minimum(scores / scores.mean(), 1.15) if scores.any() else np.ones(len(rows))
     ends = np.flatnonzero(np.diff(ids, append=-1))
-    classes = np.repeat(log.classes[rows[ends]], np.diff(ends, prepend=-1))
-    return Series(rows, ids, log.frames[rows], log.times_s[rows], values.astype(float), sizes, strengths, classes)
+    classes = np.repeat(log.classes[rows[ends]].astype(np.int32), np.diff(ends, prepend=-1))
+    return Series(
+        rows.astype(np.int32),
+        ids,
+        log.frames[rows],
+        log.times_s[rows],
+        values.astype(float, copy=False),
+        sizes,
+        strengths,
+        classes,
+    )
