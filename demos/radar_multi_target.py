@@ -7,7 +7,7 @@ scenario.add_target([25, 0, 1, 0])  # velocities are relative to the radar
 scenario.add_target([5, 3.6, 6, 0], manoeuvres=[(4, 6, 0, -0.9), (6, 8, 0, 0.9)])
 scenario.add_target([50, -3.6, -2, 0], kind="truck")
 scenario.add_target([100, 9, -40, 0], start_s=3)
-radar = mottrack.Radar(ego_velocity=(20, 0), static_clutter=150, clutter=10)
+radar = mottrack.Radar(ego_velocity=(20, 0), static_clutter=30, clutter=10)
 
 tracker = mottrack.RadarTracker("vehicles", estimate_ego=True)
 for scan in radar.observe(scenario.generate_ground_truth()):

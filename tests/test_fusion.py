@@ -120,7 +120,7 @@ def test_a_miss_counts_only_where_the_sensor_could_see():
     ]
     results = fuse(camera.calibration, events)
     assert len(ids_of(results)) == 3 and np.mean([len(result) == 3 for result in results[10:]]) > 0.9
-    assert np.isnan(results[-1].boxes[:, 0]).sum() == 1
+    assert all(np.isnan(result.boxes[:, 0]).sum() == 1 for result in results[10:] if len(result) == 3)
 
 
 def test_boxes_above_the_horizon_and_points_behind_the_camera_are_ordinary():

@@ -138,7 +138,7 @@ def test_imm_agrees_with_filterpy():
 
 
 @pytest.mark.parametrize(
-    ("mode", "details"), [(1, {"motion": "ca", "acceleration": (4, 0)}), (2, {"motion": "ctrv", "turn_rate": 0.6})]
+    ("mode", "details"), [(1, {"motion": "ca", "acceleration": (0, 4)}), (2, {"motion": "ctrv", "turn_rate": 0.6})]
 )
 def test_imm_finds_the_mode_and_beats_constant_velocity(mode, details):
     scenario, rng = Scenario(8, DT), np.random.default_rng(0)
@@ -151,7 +151,7 @@ def test_imm_finds_the_mode_and_beats_constant_velocity(mode, details):
             one.update(z, STD / 2)
         errors.append([np.linalg.norm(one.x - state) for one in filters])
     assert filters[0].mode_chances.argmax() == mode
-    assert np.less(*np.mean(errors, axis=0) * (1, 0.8))
+    assert np.less(*np.mean(errors, axis=0) * (1, 0.6))
 
 
 @pytest.mark.parametrize("kind", ["kf", "ekf", "ukf"])

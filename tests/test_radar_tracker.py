@@ -125,7 +125,7 @@ def test_the_platforms_velocity_is_estimated_among_moving_cars():
     scenario, tracker = Scenario(1, 0.1), RadarTracker(estimate_ego=True)
     scenario.add_target((20, 3, 2, 0))
     scenario.add_target((40, -3, -30, 0))
-    for scan in Radar(ego_velocity=(14, -1), static_clutter=150).observe(scenario.generate_ground_truth()):
+    for scan in Radar(ego_velocity=(14, -1), static_clutter=30).observe(scenario.generate_ground_truth()):
         tracker.update(scan.points, scan.time_s)
     assert tracker.ego_velocity == pytest.approx((14, -1), abs=0.3)
 

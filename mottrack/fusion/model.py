@@ -71,25 +71,25 @@ PRESETS = {
     ),
     "vehicles": CameraModel(
         tall=1.55,
-        tall_std=0.4,
+        tall_std=0.55,
         slope_std=0.01,
         ground_wander=1e-4,
-        centre_noise=0.05,
-        bottom_noise=0.16,
+        centre_noise=0.055,
+        bottom_noise=0.15,
         height_noise=0.08,
         aim_noise_rad=0.0005,
         weak_noise=8,
         sharpness=2,
         first_evidence=5.5,
-        hit_evidence=0.8,
+        hit_evidence=0.9,
         sure_strength=0.75,
-        birth=-3,
+        birth=-4,
         seen_share=0.7,
-        least_gain=1,
-        first_gain=0.5,
-        wariness=6,
+        least_gain=3.5,
+        first_gain=-1.5,
+        wariness=5,
         radar_bonus=14,
-        radar_doubt=0.6,
+        radar_doubt=0.9,
         detection_share=0.8,
     ),
 }
@@ -112,7 +112,7 @@ _UNKNOWN_HEIGHT_M, _UNKNOWN_HEIGHT_STD_M = 1.2, 1.5
 def camera_model(settings: FusionSettings) -> CameraModel:
     model, size = PRESETS[settings.ground.preset], settings.ground.object_size
     noises = {name: getattr(model, name) * settings.jitter for name in ("centre_noise", "bottom_noise", "height_noise")}
-    return model._replace(tall=model.tall * size, tall_std=0.4, **noises)
+    return model._replace(tall=model.tall * size, tall_std=0.55, **noises)
 
 
 def new_eye(calibration: Calibration, settings: FusionSettings) -> np.ndarray:

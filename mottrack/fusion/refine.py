@@ -78,7 +78,7 @@ def refine_calibration(
 
 
 def _smoothed(tracks: TrackLog) -> TrackLog:
-    """With velocities from both sides in time. A filter's errors in position and velocity go together, like an offset."""
+    """With velocities from both sides in time. A filter's errors in position and velocity would look like an offset."""
     parts = []
     for track in tracks.by_track():
         if np.ptp(track.times_s) > _SMOOTHING_S:

@@ -33,9 +33,7 @@ def radial_speed(state: Record, front: Record) -> tuple[float, float]:
 
 @kernel
 def note_motion(state: Record, model: Record, front: Record) -> None:
-    """Mark a track as moved once its speed over the ground, or its way from its birthplace, is beyond doubt."""
-    if state.moved:
-        return
+    """Mark whether the speed over the ground, or the way from the birthplace, is beyond doubt."""
     mean, P = state.mean, state.cov
     beam_x, beam_y, distance = beam_to(front, mean[PX], mean[PY])
     speed = radial_speed(state, front)[0]
@@ -45,7 +43,8 @@ def note_motion(state: Record, model: Record, front: Record) -> None:
     along, across = dx * beam_x + dy * beam_y, dy * beam_x - dx * beam_y
     size = model.length * model.width
     way = along**2 / (size + front.range_std**2) + across**2 / (size + (front.azimuth_std * distance) ** 2)
-    state.moved = model.keep_static != 0 or abs(speed) > front.static_mps + 3 * math.sqrt(doubt) or way > 16
+    far = 16.0 if front.ego[0] == front.ego[1] == 0 else 50.0  # errors in the platform's velocity add up
+    state.moved = model.keep_static != 0 or abs(speed) > front.static_mps + 3 * math.sqrt(doubt) or way > far
 
 
 @kernel

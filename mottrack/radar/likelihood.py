@@ -12,6 +12,7 @@ from mottrack.radar.ground_filter import Symmetric, absorb_pair, inverted, princ
 from mottrack.radar.model import PX, PY, VX, VY
 from mottrack.radar.points import BEAM_X, BEAM_Y, DOPPLER, HAS_DOPPLER, X, Y, beam_to, position_noise
 
+_JOLT_MPS = 1.2
 GATE = 20.0  # squared distance; beyond it a point's likelihood is nothing beside clutter's
 
 # What all points of one track have in common: the covariance of its returns about its centre; the beam to it;
@@ -47,7 +48,7 @@ def predicted_spread(state: Record, view: View) -> Symmetric:
 
 @kernel
 def fit(
-    state: Record, view: View, inverse: tuple[Symmetric, float], rows: np.ndarray, point: int
+    state: Record, view: View, inverse: tuple[Symmetric, float], rows: np.ndarray, point: int, jolt: float
 ) -> tuple[float, float]:
     """Expected returns at a point, for each m² and m/s, and its squared distance. inverse: of the spread."""
     mean, P = state.mean, state.cov
@@ -56,7 +57,11 @@ def fit(
     if rows[point, HAS_DOPPLER] and distance < GATE:
         beam_x, beam_y = beam_of(view, rows, point)
         variance = view[4] + quadratic((P[VX, VX], P[VX, VY], P[VY, VY]), beam_x, beam_y)
-        distance += (rows[point, DOPPLER] - beam_x * mean[VX] - beam_y * mean[VY]) ** 2 / variance
+        squared = (rows[point, DOPPLER] - beam_x * mean[VX] - beam_y * mean[VY]) ** 2
+        if jolt and squared > 10 * variance:
+            distance += squared / _JOLT_MPS**2
+            return jolt * state.returns * math.exp(-distance / 2) / math.sqrt(2 * math.pi * volume) / _JOLT_MPS, GATE
+        distance += squared / variance
         volume *= 2 * math.pi * variance
     return state.returns * math.exp(-distance / 2) / math.sqrt(volume) if distance < GATE else 0.0, distance
 

@@ -42,6 +42,7 @@ class Model(NamedTuple):
     acceleration: float  # density, m²/s³
     sway: float  # further density across the beam for each m² of range, as the platform turns
     alertness: float  # how much more acceleration is expected of a track whose corrections keep one direction
+    jolt: float  # the chance of a sudden stop or start, which the filter would otherwise lose
     wander: float  # density of noise on the position, as the returns move about the body
     speed_x: float  # standard deviations of a new track's velocity, before its Doppler is known
     speed_y: float
@@ -87,7 +88,7 @@ class Model(NamedTuple):
 
 
 VEHICLES = Model(
-    acceleration=1.5,
+    acceleration=1.7,
     sway=0.0003,
     wander=0.003,
     speed_x=15,
@@ -97,34 +98,35 @@ VEHICLES = Model(
     width=0.55,
     least_size=0.5,
     most_length=1.25,
-    most_width=0.63,
+    most_width=0.6,
     dense_returns=16,
     dense_growth=0.3,
     most_returns=3,
-    outlying=6,
+    outlying=5.5,
     probation_s=0,
-    shape_points=15,
+    shape_points=17,
     doppler_spread=0.05,
     most_doppler_spread=1,
-    returns=3.5,
+    returns=3.2,
     least_returns=1.4,
     returns_rate=0.15,
     full_weight=40,
-    detection=0.996,
-    lifetime_s=3.2,
+    detection=0.997,
+    lifetime_s=3,
     birth=-4.5,
     report=-1,
     lost=-6,
-    merge=2.5,
+    merge=2.2,
     echo_ratio=math.inf,
     static_mps=0.2,
     cell_m=1.5,
     clutter_density=0.003,
     hold_s=0,
-    max_age_s=1.5,
+    max_age_s=3,
     min_hits=1,
     patience_s=5,
     alertness=2,
+    jolt=0,
 )
 PEOPLE = Model(
     acceleration=0.2,
@@ -165,6 +167,7 @@ PEOPLE = Model(
     min_hits=2,
     patience_s=1.5,
     alertness=1,
+    jolt=0.003,
 )
 PRESETS = {"people": PEOPLE, "vehicles": VEHICLES}
 FAINTEST = -9.0  # the evidence below which a tentative track is dropped

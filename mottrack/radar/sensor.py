@@ -95,10 +95,10 @@ def _gate(
     for row in range(track_count):
         state = states[row]
         view, existence = view_of(state, front), _existence(tracks[row], state)
-        spread = predicted_spread(state, view)
+        spread, jolt = predicted_spread(state, view), model.jolt if tracks[row].id else 0.0
         inverse, reach_x, reach_y = inverted(spread), math.sqrt(GATE * spread[0]), math.sqrt(GATE * spread[2])
         for place in range(nearby(grid, state.mean[PX], state.mean[PY], reach_x, reach_y, near)):
-            ratio = fit(state, view, inverse, rows, near[place])[0] / notes[near[place], DENSITY]
+            ratio = fit(state, view, inverse, rows, near[place], jolt)[0] / notes[near[place], DENSITY]
             if ratio > 1e-3:
                 pair_count = add_pair(pairs, pair_count, row, near[place], existence * ratio)
     return pair_count
@@ -155,7 +155,7 @@ def _correct(
             view = view_of(state, front)
             inverse = inverted(predicted_spread(state, view))
             for index, pair in enumerate(own):
-                expected, distances[starts[row] + index] = fit(state, view, inverse, rows, pair.detection)
+                expected, distances[starts[row] + index] = fit(state, view, inverse, rows, pair.detection, 0.0)
                 pair.gain = existence * expected / notes[pair.detection, DENSITY]
     share_points(pairs, pair_count, count)
 

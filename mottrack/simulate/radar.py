@@ -54,6 +54,9 @@ class Radar:
         states = np.where(in_view[..., None], truth.states, np.nan)
         corners, ego = truth.corners(self.ego_velocity), complex(*self.ego_velocity)
         posts, side = self._scatter(rng, self.static_clutter), 2 * self.max_range
+        if ego:  # posts stand all around, so that as many are in view at any time
+            share = np.radians(self.fov[1] - self.fov[0]) / 8
+            posts = rng.uniform(0, side, (round(self.static_clutter / share), 2)) @ np.array([1, 1j])
         scans = []
         for frame, time_s in enumerate(truth.times_s.tolist()):
             shown = np.flatnonzero(in_view[frame])

@@ -28,7 +28,7 @@ SCENES: dict[str, dict[str, Any]] = {
     },
     "multi_lane_traffic": {
         "duration": 20,
-        "radar": {"ego_velocity": (20, 0), "clutter": 30, "clutter_mps": 10, "returns": 4},
+        "radar": {"ego_velocity": (20, 0), "clutter": 80, "clutter_mps": 4, "returns": 4},
         "targets": [
             {"start_state": (22, 0, 0.5, 0), "process_noise": 0.01},
             {"start_state": (48, 0, -0.6, 0), "manoeuvres": [(7, 9, 0, -0.9), (9, 11, 0, 0.9)]},
