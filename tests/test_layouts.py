@@ -10,6 +10,7 @@ import pytest
 from scenes import grey_frames, read_csv, write_video
 
 import mottrack
+from mottrack.formats.boxes import read_boxes
 
 # frame (from 1), id, x1, y1, x2, y2, score, class. Frame 7 is empty.
 ROWS = [
@@ -292,3 +293,13 @@ def test_a_class_name_stays_text_in_a_spreadsheet(cli):
     mottrack.track("a.csv", fps=30, output="t.csv")
     assert {row["class"] for row in read_csv("t.csv")} == {"'=SUM(1,2)", "Fußgänger"}
     assert "=SUM(1,2)" in mottrack.track("t.csv").labels()
+
+
+@pytest.mark.parametrize("last", ["9,-1,100,50,40,80,0.5,-1,-1,-1", "9,-1,100,50,40,80,x,-1,-1,-1"])
+def test_a_large_file_whose_first_row_misleads_about_its_columns(cli, last):
+    Path("a.txt").write_text("1,-1,100,50,40,80,1,-1,-1,-1\n" * 160_000 + last + "\n")
+    if "x" in last:
+        with pytest.raises(mottrack.InputError, match="a.txt:160001: score is 'x'"):
+            read_boxes(Path("a.txt"), "detections")
+    else:
+        assert read_boxes(Path("a.txt"), "detections").scores[[0, -1]].tolist() == [1, 0.5]

@@ -143,7 +143,7 @@ def read_table(path: Path, data: bytes | None = None) -> Table:
         return Table(path, header, np.empty((0, len(header or []))), list)
     try:
         first_row = next(cells for line, cells in sample_rows if line == first_line)
-        numbers = _load_numbers(content, separator.strip(" ") or None, first_line - 1, first_row)
+        numbers = _load_numbers(kept or path, separator.strip(" ") or None, first_line - 1, first_row)
         table = Table(path, header, numbers, load_rows)
     except ValueError:  # text, gaps, quotes, decimal commas or rows of several lengths: go cell by cell
         table = table_of_cells(path, header, load_rows())
@@ -154,15 +154,15 @@ def read_table(path: Path, data: bytes | None = None) -> Table:
     return table
 
 
-def _load_numbers(content: bytes, delimiter: str | None, skipped: int, first_row: list[str]) -> np.ndarray:
+def _load_numbers(source: bytes | Path, delimiter: str | None, skipped: int, first_row: list[str]) -> np.ndarray:
     """Whole numbers parse several times as fast, so a large file is first tried with the types of its first row."""
 
     def load(dtype: Any) -> np.ndarray:
-        stream = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig")
-        return np.loadtxt(stream, dtype, None, delimiter, skiprows=skipped, ndmin=2)
+        text = source if isinstance(source, Path) else io.TextIOWrapper(io.BytesIO(source), encoding="utf-8-sig")
+        return np.loadtxt(text, dtype, None, delimiter, skiprows=skipped, ndmin=2, encoding="utf-8-sig")
 
     whole = [column for column, cell in enumerate(first_row) if cell in ("0", "1", "-1")]
-    if len(content) > _LARGE_BYTES and whole:
+    if isinstance(source, Path) and whole:
         with (
             suppress(ValueError),
             warnings.catch_warnings(action="error"),
