@@ -8,8 +8,8 @@ import mottrack
 PACKAGE = Path(mottrack.__file__).parent
 LEVELS = [
     {path.stem for path in PACKAGE.glob("[a-z]*.py")},
-    {"core", "formats", "pixels", "counting", "render"},
-    {"boxes", "radar", "boxes3d", "refine", "evaluation", "simulate"},
+    {"core", "formats", "pixels", "render"},
+    {"boxes", "radar", "boxes3d", "refine", "counting", "evaluation", "simulate"},
     {"fusion"},
     {"jobs"},
     {"pipeline"},

@@ -1,14 +1,16 @@
 """Standard input, and a real RTSP server on loopback."""
 
 import json
+import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from pathlib import Path
 
 import pytest
-from scenes import box, decode, read_csv
+from scenes import box, decode, grey_frames, read_csv, write_video
 
 from mottrack.formats.stream import Stream
 
@@ -174,3 +176,10 @@ def test_an_address_in_the_wrong_place_is_not_shown_either(refusal, address):
     assert "hunter2" not in refusal("track", "a.mp4", address) + refusal(
         "track", "--detections", address, "--fps", 1, "-o", "t.txt"
     )
+
+
+@pytest.mark.skipif(not shutil.which("xvfb-run"), reason="needs a virtual screen")
+def test_a_window_opens_and_the_run_ends(tmp_path):
+    write_video(tmp_path / "in.mp4", grey_frames(10))
+    command = ["xvfb-run", "-a", sys.executable, "-m", "mottrack", "track", "in.mp4", "--show"]
+    assert subprocess.run(command, cwd=tmp_path, timeout=180, check=False).returncode == 0

@@ -1,0 +1,46 @@
+"""Write docs/settings.md from the settings classes: python tools/settings_page.py"""
+
+import inspect
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from mottrack.jobs import COMMANDS
+from mottrack.settings import REQUIRED, declared, flag
+
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "settings.md"
+INTRODUCTION = """# Settings
+
+`--max-age-s 4` on the command line is `max_age_s: 4` in a `--config` file, and `max_age_s=4` in Python.
+`tools/settings_page.py` writes this page.
+"""
+
+
+def _row(field: Any, hint: Any) -> str:
+    details, default = field.metadata, field.default
+    name = field.name.upper() if details["positional"] else flag(field.name)
+    literal = next((kind for kind in (hint, *get_args(hint)) if get_origin(kind) is Literal), None)
+    choices = f" One of {', '.join(f'`{choice}`' for choice in get_args(literal))}." if literal else ""
+    if isinstance(default, tuple):
+        default = ",".join(map(str, default[0] if default and details["repeat"] else default)) or None
+    shown = "required" if default is REQUIRED else "" if default is None else f"`{str(default).lower()}`"
+    return f"| `{name}` | {shown} | {details['doc'].replace('|', '/')}{choices} |"
+
+
+def page() -> str:
+    """A section for each command's own settings, and one for each group that commands share."""
+    rows: dict[type, dict[str, str]] = {}
+    users: dict[type, dict[str, None]] = {}
+    for name, command in COMMANDS.items():
+        for owner, field, hint in declared(command.job):
+            rows.setdefault(owner, {})[field.name] = _row(field, hint)
+            users.setdefault(owner, {})[f"`{name}`"] = None
+    jobs, parts = {command.job for command in COMMANDS.values()}, [INTRODUCTION]
+    for owner, table in rows.items():
+        commands = ", ".join(users[owner])
+        title = commands if owner in jobs else f"{(inspect.getdoc(owner) or '').splitlines()[0]}: {commands}"
+        parts.append("\n".join([f"## {title}\n", "| Flag | Default | Means |", "|---|---|---|", *table.values(), ""]))
+    return "\n".join(parts)
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
