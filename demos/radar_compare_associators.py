@@ -1,7 +1,7 @@
 """NN, GNN, JPDA and the default on the three named scenarios, over five seeds."""
 
 import mottrack
-from mottrack.pipeline.radar import track_scans
+from mottrack.pipeline.scans import track_scans
 from mottrack.simulate.scenes import named_scene
 
 for name in ("straight_road_following", "cut_in_crossing", "multi_lane_traffic"):

@@ -33,6 +33,16 @@ def data():
     return DATA
 
 
+@pytest.fixture(scope="session")
+def walkers(tmp_path_factory):
+    """A folder with the radar's and the camera's files of a simulated scene."""
+    from mottrack.cli.main import main
+
+    folder = tmp_path_factory.mktemp("walkers")
+    assert main(["simulate", "walkers", "-o", str(folder / "radar.npz"), "--camera-folder", str(folder)]) == 0
+    return folder
+
+
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):
     """Run the command in this process, in an empty folder, and expect success."""

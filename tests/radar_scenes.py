@@ -3,7 +3,7 @@
 import numpy as np
 
 from mottrack import RadarTracker
-from mottrack.pipeline.radar import track_scans
+from mottrack.pipeline.scans import track_scans
 from mottrack.simulate.scenes import named_scene
 
 NOTHING = np.empty((0, 4))

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,6 +11,9 @@ from pathlib import Path
 
 import pytest
 from scenes import box, crowd, decode, grey_frames, write_detections, write_video
+
+from mottrack.formats.kitti import write_kitti
+from mottrack.simulate.boxes3d import simulate_street
 
 BATCH = ("batch", "track", "in", "-o", "out", "--fps", "30")
 
@@ -63,10 +67,28 @@ def test_a_list_pairs_videos_with_their_detections_and_fills_in_names(cli):
     assert len(Path("out/a.txt").read_text().splitlines()) == len(decode("out/a.mp4")) == 5
 
 
-@pytest.mark.parametrize(("flags", "message"), [
-    (["--debug-log", "d.csv"], "put {name} in it"), (["--min-hits", "0"], "at least 1"), (["-o", "in"], "holds the inputs"),
-    (["--debug-log", "{dir}/{name}.txt"], "is an input"),
-])  # fmt: skip
+def test_the_other_trackers_run_in_a_batch(cli, walkers):
+    shutil.copytree(walkers, "scenes/north")
+    Path("drives").mkdir()
+    write_kitti(Path("drives/0001.txt"), simulate_street().detections)
+    camera = ("--detections", "{dir}/{name}/detections.csv", "--calibration", "{dir}/{name}/calibration.yaml")
+    assert "4 tracks in 200 scans" in cli("batch", "radar", "scenes", "-o", "radar", "--preset", "people").out
+    fused = cli("batch", "fuse", "scenes", "-o", "fused", "--preset", "people", "--fps", 15, *camera)
+    assert "4 tracks in 150 frames" in fused.out
+    cli("batch", "track3d", "drives", "-o", "boxes")
+    assert [len(_contents(folder)) for folder in ("radar", "fused", "boxes")] == [1, 1, 1]
+    assert Path("boxes/0001.txt").stat().st_size > 1000
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--debug-log", "d.csv"], "put {name} in it"),
+        (["--min-hits", "0"], "at least 1"),
+        (["-o", "in"], "holds the inputs"),
+        (["--debug-log", "{dir}/{name}.txt"], "is an input"),
+    ],
+)
 def test_a_bad_batch_is_refused_before_any_job(refusal, flags, message):
     _inputs(2)
     assert message in refusal(*BATCH[:3], *([] if "-o" in flags else BATCH[3:]), *flags)

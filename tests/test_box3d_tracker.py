@@ -174,7 +174,7 @@ def test_a_refused_call_changes_nothing(arguments, cause):
 
 @pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("seed", range(3))
-def test_order_pickling_and_saving_change_nothing(tmp_path, preset, seed):
+def test_poses_and_affinities_are_saved_and_pickled_too(tmp_path, preset, seed):
     plain, other = (Box3DTracker(class_names=NAMES, preset=preset, affinity="Cyclist=giou:-0.4") for _ in range(2))
     rng = np.random.default_rng(seed)
     for frame, (detections, where) in enumerate(street_frames(seed)[1]):

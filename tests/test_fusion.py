@@ -22,7 +22,6 @@ from mottrack import (
     read_calibration,
     read_radar,
 )
-from mottrack.cli.main import main
 from mottrack.formats.calibration import write_calibration
 from mottrack.projection import CAMERA_AXES, pose
 from mottrack.simulate.camera import CLASS_NAMES, Camera
@@ -156,7 +155,7 @@ def test_the_time_offset_is_added_to_the_cameras_times():
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_order_saving_and_pickling_change_nothing(seed):
+def test_measurements_that_wait_in_line_are_saved_and_pickled_too(seed):
     calibration, _, events = streams("multi_lane_traffic", seed)
     rng, plain, other, frames = np.random.default_rng(seed), FusionTracker(calibration), FusionTracker(calibration), 0
     for step, (time_s, is_frame, content) in enumerate(events[:300]):
@@ -224,16 +223,18 @@ def test_the_cameras_part_may_come_from_ros_or_kitti(tmp_path):
     assert pixel == pytest.approx(((700 * 2 + 600 * 10 + 42) / 10, 170))
 
 
-@pytest.fixture(scope="module")
-def walkers(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("walkers")
-    assert main(["simulate", "walkers", "-o", str(folder / "radar.npz"), "--camera-folder", str(folder)]) == 0
-    return folder
-
-
 def command(folder, calibration=None, detections="detections.csv", radar="radar.npz"):
     files = "--radar", folder / radar, "--detections", folder / detections
-    return "fuse", *files, "--calibration", calibration or folder / "calibration.yaml", "--preset", "people"
+    return (
+        "fuse",
+        *files,
+        "--calibration",
+        calibration or folder / "calibration.yaml",
+        "--preset",
+        "people",
+        "-o",
+        "tracks.csv",
+    )
 
 
 @pytest.mark.parametrize("with_video", [True, False])
@@ -327,3 +328,22 @@ def test_three_real_walkers_get_three_ids_that_outlast_the_radar(tmp_path, cli, 
     assert (tracks.groupby("id").time_s.max() - tracks.time_s.min() > 18).all()
     assert np.hypot(tracks.x, tracks.y).between(2.5, 8).all()
     assert np.hypot(tracks.vx, tracks.vy).quantile(0.99) < 2
+
+
+def test_the_offset_is_recovered_on_a_unix_clock(tmp_path, cli, walkers):
+    recording, true = read_radar(walkers / "radar.npz"), read_calibration(walkers / "calibration.yaml")
+    dataclasses.replace(recording, times_s=recording.times_s + 1.7e9).save(tmp_path / "unix.npz")
+    arguments = (*command(walkers, radar=tmp_path / "unix.npz")[:5], "--preset", "people", "--fps", 15)
+    assert refined_errors(cli, tmp_path, arguments, true, 0, 0, 1.7e9 + 0.14)[2] == pytest.approx(1.7e9, abs=0.02)
+
+
+def test_smoothing_fills_gaps_and_marks_them(tmp_path, cli, walkers):
+    def gospa(*flags):
+        cli(*command(walkers), "--fps", 15, *flags)
+        return evaluate_points(truth, tmp_path / "tracks.csv", 1.0)["GOSPA"]
+
+    truth = read_radar(walkers / "radar.npz").truth_log(np.arange(150) / 15)
+    assert gospa() * 0.7 > gospa("--smooth")
+    tracks = pd.read_csv(tmp_path / "tracks.csv")
+    assert tracks.id.nunique() == 4 and (tracks.groupby("id").frame.diff().dropna() == 1).all()
+    assert np.array_equal(tracks.observed == 1, tracks.sensors.notna())

@@ -136,32 +136,111 @@ LAYOUTS = {
     "yolo score": (lambda: folder(lambda *v: (*centre(*v[:4]), v[4])), SIZE, False),
     "yolo id": (lambda: folder(lambda *v: (*centre(*v[:4]), v[5])), SIZE, True),
     "yolo score id": (lambda: folder(lambda *v: (*centre(*v[:4]), *v[4:])), SIZE, True),
-    "yolo from 0": (lambda: folder(lambda *v: centre(*v[:4]), "labels/{:05}.txt", lambda frame: frame - 1), SIZE, False),
+    "yolo from 0": (
+        lambda: folder(lambda *v: centre(*v[:4]), "labels/{:05}.txt", lambda frame: frame - 1),
+        SIZE,
+        False,
+    ),
     "polygon": (lambda: folder(lambda a, b, c, d, s, i: (a, b, c, b, c, d, *(a, d, a, b) * (i - 1))), SIZE, False),
-    "polygon score": (lambda: folder(lambda a, b, c, d, s, i: (a, b, c, b, c, d, *(a, d, a, b) * (i - 1), s)), SIZE, False),
-    "polygon score id": (lambda: folder(lambda a, b, c, d, s, i: (a, b, c, b, c, d, *(a, d, a, b) * (i - 1), s, i)), SIZE, True),
+    "polygon score": (
+        lambda: folder(lambda a, b, c, d, s, i: (a, b, c, b, c, d, *(a, d, a, b) * (i - 1), s)),
+        SIZE,
+        False,
+    ),
+    "polygon score id": (
+        lambda: folder(lambda a, b, c, d, s, i: (a, b, c, b, c, d, *(a, d, a, b) * (i - 1), s, i)),
+        SIZE,
+        True,
+    ),
     "triangle": (lambda: folder(lambda a, b, c, d, s, i: (a, b, c, b, c, d)), SIZE, False),
     "rotated id": (lambda: folder(lambda a, b, c, d, s, i: (a, b, c, b, c, d, a, d, i)), SIZE, True),
     "pose score": (lambda: folder(lambda *v: (*centre(*v[:4]), *(v[0], v[1], 0.5) * 17, v[4])), SIZE, False),
-    "own pose": (lambda: folder(lambda *v: (*centre(*v[:4]), *v[:2] * 5, v[5])), SIZE | {"format": "yolo-pose", "columns": "id"}, True),
+    "own pose": (
+        lambda: folder(lambda *v: (*centre(*v[:4]), *v[:2] * 5, v[5])),
+        SIZE | {"format": "yolo-pose", "columns": "id"},
+        True,
+    ),
     "json lists": (lambda: dump("a.json", ultralytics()), {}, True),
     "json lines": (lambda: dump("a.jsonl", ultralytics((640, 480)), one_a_line=True), SIZE, True),
     "json folder": (json_folder, {}, True),
-    "pandas": (lambda: lines("a.csv", lambda f, i, *v: f"{i - 1},{','.join(map(str, v))},{NAMES[v[-1]]},{f}", ",xmin,ymin,xmax,ymax,confidence,class,name,frame"), {}, False),
-    "pandas centres": (lambda: lines("a.csv", lambda f, i, *v: f"{f}," + ",".join(map(str, np.divide(centre(*v[:4]), (640, 480) * 2))), "frame,xcenter,ycenter,width,height"), SIZE, False),
+    "pandas": (
+        lambda: lines(
+            "a.csv",
+            lambda f, i, *v: f"{i - 1},{','.join(map(str, v))},{NAMES[v[-1]]},{f}",
+            ",xmin,ymin,xmax,ymax,confidence,class,name,frame",
+        ),
+        {},
+        False,
+    ),
+    "pandas centres": (
+        lambda: lines(
+            "a.csv",
+            lambda f, i, *v: f"{f}," + ",".join(map(str, np.divide(centre(*v[:4]), (640, 480) * 2))),
+            "frame,xcenter,ycenter,width,height",
+        ),
+        SIZE,
+        False,
+    ),
     "coco results": (lambda: coco_results(lambda frame: frame), {}, False),
     "coco names": (lambda: coco_results(lambda frame: f"cam_{frame + 499:04}"), {"first_frame": 500}, False),
     "coco data set": (coco_dataset, {}, True),
-    "sink csv": (lambda: lines("a.csv", lambda f, i, a, b, c, d, s, k: f"{a},{b},{c},{d},{k},{s},{i},{NAMES[k]},{f - 1}", ",".join(SINK)), {}, True),
-    "sink json": (lambda: dump("a.json", [dict(zip(SINK, (a, b, c, d, k, "", "", NAMES[k], f - 1), strict=True)) for f, _, a, b, c, d, _, k in ROWS]), {}, False),
-    "kitti": (lambda: lines("a.txt", lambda f, i, a, b, c, d, s, k: f"{f - 1} {i} {NAMES[k]} 0 0 -1.6 {a} {b} {c} {d} 1.5 1.6 4 2 1.7 20 -1.5\n{f - 1} -1 DontCare -1 -1 -10 5 5 90 90 -1 -1 -1 -1000 -1000 -1000 -10"), {}, True),
+    "sink csv": (
+        lambda: lines(
+            "a.csv", lambda f, i, a, b, c, d, s, k: f"{a},{b},{c},{d},{k},{s},{i},{NAMES[k]},{f - 1}", ",".join(SINK)
+        ),
+        {},
+        True,
+    ),
+    "sink json": (
+        lambda: dump(
+            "a.json",
+            [dict(zip(SINK, (a, b, c, d, k, "", "", NAMES[k], f - 1), strict=True)) for f, _, a, b, c, d, _, k in ROWS],
+        ),
+        {},
+        False,
+    ),
+    "kitti": (
+        lambda: lines(
+            "a.txt",
+            lambda f, i, a, b, c, d, s, k: (
+                f"{f - 1} {i} {NAMES[k]} 0 0 -1.6 {a} {b} {c} {d} 1.5 1.6 4 2 1.7 20 -1.5\n"
+                f"{f - 1} -1 DontCare -1 -1 -10 5 5 90 90 -1 -1 -1 -1000 -1000 -1000 -10"
+            ),
+        ),
+        {},
+        True,
+    ),
     "cvat": (cvat, {}, True),
-    "own names": (lambda: lines("a.csv", lambda f, i, a, b, c, d, s, k: f"{f},animal {i},{a},{b},{c - a},{d - b}", "Bild,Wer,X,Y,W,H"), {"columns": "frame=Bild,id=Wer,left=X,top=Y"}, True),
-    "seconds": (lambda: lines("a.csv", lambda f, i, a, b, c, d, s, k: f"{(f - 1) / 30:.3f},{a},{b},{c},{d}", "time,x1,y1,x2,y2"), {}, False),
-    "no header": (lambda: lines("a.csv", lambda *row: ",".join(map(str, row))), {"columns": "frame,id,x1,y1,x2,y2,score,class"}, True),
-    "deep sort": (lambda: array(lambda f, i, a, b, c, d, s, k: (f, -1, a, b, c - a, d - b, s, -1, -1, -1, *np.eye(8)[i])), {}, False),
-    "pycocotools": (lambda: array(lambda f, i, a, b, c, d, s, k: (f, a, b, c - a, d - b, s, k)), {"columns": "frame,left,top,w,h,score,class"}, False),
-}  # fmt: skip
+    "own names": (
+        lambda: lines(
+            "a.csv", lambda f, i, a, b, c, d, s, k: f"{f},animal {i},{a},{b},{c - a},{d - b}", "Bild,Wer,X,Y,W,H"
+        ),
+        {"columns": "frame=Bild,id=Wer,left=X,top=Y"},
+        True,
+    ),
+    "seconds": (
+        lambda: lines(
+            "a.csv", lambda f, i, a, b, c, d, s, k: f"{(f - 1) / 30:.3f},{a},{b},{c},{d}", "time,x1,y1,x2,y2"
+        ),
+        {},
+        False,
+    ),
+    "no header": (
+        lambda: lines("a.csv", lambda *row: ",".join(map(str, row))),
+        {"columns": "frame,id,x1,y1,x2,y2,score,class"},
+        True,
+    ),
+    "deep sort": (
+        lambda: array(lambda f, i, a, b, c, d, s, k: (f, -1, a, b, c - a, d - b, s, -1, -1, -1, *np.eye(8)[i])),
+        {},
+        False,
+    ),
+    "pycocotools": (
+        lambda: array(lambda f, i, a, b, c, d, s, k: (f, a, b, c - a, d - b, s, k)),
+        {"columns": "frame,left,top,w,h,score,class"},
+        False,
+    ),
+}
 
 
 def assert_is_the_scene(log):
@@ -198,9 +277,11 @@ SAVED = {
     "upper case and spaces": lambda text: (text[:28].upper() + text[28:]).replace(",", " , ").encode(),
     "quotes": lambda text: "".join('"' + line.replace(",", '","') + '"\n' for line in text.splitlines()).encode(),
     "one label typed another way": lambda text: text.replace("Fußgänger", "FUSSGA\u0308NGER.", 1).encode(),
-    "a note with a line break": lambda text: text.replace("label", "label,note").replace("light", 'light,"a\nb"', 1).encode(),
+    "a note with a line break": lambda text: (
+        text.replace("label", "label,note").replace("light", 'light,"a\nb"', 1).encode()
+    ),
     "trailing separators": lambda text: text.replace("\n", ",\n").encode(),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("way", SAVED)
@@ -222,24 +303,35 @@ def _two_videos():
     return LAYOUTS["yolo"][0]()
 
 
-@pytest.mark.parametrize(("write", "settings", "message"), [
-    (LAYOUTS["yolo"][0], {}, "--image-size"),
-    (LAYOUTS["own pose"][0], SIZE, "--format yolo-seg or --format yolo-pose"),
-    (LAYOUTS["coco names"][0], {}, "numbered from 500.*--first-frame"),
-    (LAYOUTS["pycocotools"][0], {}, "--columns"),
-    (LAYOUTS["own names"][0], {"columns": "frame=Bild"}, "corner or the centre.*--columns left=X,top=Y"),
-    (lambda: lines("a.csv", lambda *row: f"{row[0]},{row[2]},{row[3]}", "frame,x,y"), {}, "--point-size"),
-    (lambda: lines("a.csv", lambda *row: "0,1,2,30,40", ",xmin,ymin,xmax,ymax"), {}, "no frame or time column"),
-    (lambda: lines("a.csv", lambda *row: "1;1.024;50,5;1.064;130", "frame;x1;y1;x2;y2"), {}, "a.csv:2:.*two decimal marks"),
-    (lambda: dump("a.json", [{"frame": 1, "bbox": [1, 2, 30, 40]}]), {}, "bbox1.*--columns"),
-    (lambda: dump("a.json", ["a", "b"]), {}, "not a list of boxes"),
-    (lambda: lines("a.csv", lambda *row: "1;1,024;50;1,064;130", "frame;x1;y1;x2;y2"), {}, "thousands separator"),
-    (lambda: lines("a.csv", lambda *row: '1,1,2,30,40,"5 in', "frame,x1,y1,x2,y2,label"), {}, "a.csv:2: has a quote"),
-    (_objects, {}, "Python objects.*numpy.concatenate"),
-    (_two_videos, SIZE, "cam_2, other; choose one with --clip"),
-    (LAYOUTS["yolo"][0], SIZE | {"classes": "car"}, "--class-names"),
-    (LAYOUTS["json lists"][0], {"classes": "cat"}, "the classes are person, car"),
-])  # fmt: skip
+@pytest.mark.parametrize(
+    ("write", "settings", "message"),
+    [
+        (LAYOUTS["yolo"][0], {}, "--image-size"),
+        (LAYOUTS["own pose"][0], SIZE, "--format yolo-seg or --format yolo-pose"),
+        (LAYOUTS["coco names"][0], {}, "numbered from 500.*--first-frame"),
+        (LAYOUTS["pycocotools"][0], {}, "--columns"),
+        (LAYOUTS["own names"][0], {"columns": "frame=Bild"}, "corner or the centre.*--columns left=X,top=Y"),
+        (lambda: lines("a.csv", lambda *row: f"{row[0]},{row[2]},{row[3]}", "frame,x,y"), {}, "--point-size"),
+        (lambda: lines("a.csv", lambda *row: "0,1,2,30,40", ",xmin,ymin,xmax,ymax"), {}, "no frame or time column"),
+        (
+            lambda: lines("a.csv", lambda *row: "1;1.024;50,5;1.064;130", "frame;x1;y1;x2;y2"),
+            {},
+            "a.csv:2:.*two decimal marks",
+        ),
+        (lambda: dump("a.json", [{"frame": 1, "bbox": [1, 2, 30, 40]}]), {}, "bbox1.*--columns"),
+        (lambda: dump("a.json", ["a", "b"]), {}, "not a list of boxes"),
+        (lambda: lines("a.csv", lambda *row: "1;1,024;50;1,064;130", "frame;x1;y1;x2;y2"), {}, "thousands separator"),
+        (
+            lambda: lines("a.csv", lambda *row: '1,1,2,30,40,"5 in', "frame,x1,y1,x2,y2,label"),
+            {},
+            "a.csv:2: has a quote",
+        ),
+        (_objects, {}, "Python objects.*numpy.concatenate"),
+        (_two_videos, SIZE, "cam_2, other; choose one with --clip"),
+        (LAYOUTS["yolo"][0], SIZE | {"classes": "car"}, "--class-names"),
+        (LAYOUTS["json lists"][0], {"classes": "cat"}, "the classes are person, car"),
+    ],
+)
 def test_what_is_ambiguous_names_the_flag_that_decides(cli, write, settings, message):
     with pytest.raises(mottrack.MottrackError, match=message):
         mottrack.track(write(), fps=30, **settings)
@@ -299,7 +391,7 @@ def test_a_class_name_stays_text_in_a_spreadsheet(cli):
 def test_a_large_file_whose_first_row_misleads_about_its_columns(cli, last):
     Path("a.txt").write_text("1,-1,100,50,40,80,1,-1,-1,-1\n" * 160_000 + last + "\n")
     if "x" in last:
-        with pytest.raises(mottrack.InputError, match="a.txt:160001: score is 'x'"):
+        with pytest.raises(mottrack.InputError, match=r"a.txt:160001: score is 'x'"):
             read_boxes(Path("a.txt"), "detections")
     else:
         assert read_boxes(Path("a.txt"), "detections").scores[[0, -1]].tolist() == [1, 0.5]

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from radar_scenes import tracked
 
-from mottrack import Radar, Scenario, SettingsError, read_radar
+from mottrack import Radar, Scenario, SettingsError, evaluate_points, read_radar
 
 SCENE = (
     "duration: 2\ntargets:\n- start_state: [20, 0, 5, 1]\n"
@@ -35,7 +35,7 @@ def test_a_recording_becomes_tracks_scores_and_pictures(tmp_path, cli, scene, re
 
 def test_the_chain_is_chosen_in_yaml(tmp_path, cli, scene):
     (tmp_path / "chain.yaml").write_text("association: JPDA\nmotion: imm\nfilter: ukf\nclustering: euclidean\n")
-    cli("radar", scene, "--config", "chain.yaml")
+    cli("radar", scene, "--config", "chain.yaml", "-o", "tracks.csv")
     expected = tracked(
         read_radar(tmp_path / scene), association="jpda", motion="imm", filter="ukf", clustering="euclidean"
     )
@@ -44,8 +44,26 @@ def test_the_chain_is_chosen_in_yaml(tmp_path, cli, scene):
 
 def test_a_recording_without_tracks_still_gives_every_output(tmp_path, cli):
     Scenario(0.5).save(tmp_path / "a.npz", Radar(clutter=1))
-    assert "Nothing was confirmed" in cli("radar", "a.npz", "--replay", "a.mp4", "--plot", "a.svg").err
+    assert (
+        "Nothing was confirmed" in cli("radar", "a.npz", "--replay", "a.mp4", "--plot", "a.svg", "-o", "tracks.csv").err
+    )
     assert len(pd.read_csv(tmp_path / "tracks.csv")) == 0
+
+
+@pytest.mark.parametrize(("name", "preset", "match_m"), [("walkers", "people", 1), ("cut_in_crossing", "vehicles", 3)])
+def test_smoothing_lowers_the_errors(cli, name, preset, match_m):
+    cli("simulate", name, "--seed", 11, "-o", "a.npz")
+    cli("radar", "a.npz", "--preset", preset, "-o", "causal.csv")
+    cli("radar", "a.npz", "--preset", preset, "-o", "smooth.csv", "--smooth")
+    causal, smooth = (evaluate_points("a.npz", tracks, match_m) for tracks in ("causal.csv", "smooth.csv"))
+    assert all(smooth[figure] < 0.8 * causal[figure] for figure in ("GOSPA", "position_RMSE", "velocity_RMSE"))
+
+
+def test_no_file_is_written_that_was_not_named(tmp_path, cli, refusal, scene):
+    before = set(tmp_path.iterdir())
+    assert "GOSPA" in cli("radar", scene).out
+    assert "--output is required" in refusal("simulate", "walkers")
+    assert set(tmp_path.iterdir()) == before
 
 
 def test_mistakes_get_one_line_and_lose_nothing(tmp_path, refusal, scene):
@@ -55,8 +73,8 @@ def test_mistakes_get_one_line_and_lose_nothing(tmp_path, refusal, scene):
     assert "no such file" in refusal("radar", "b.npz")
     assert ".png" in refusal("radar", scene, "--plot", "a.bmp")
     assert "need a serial port" in refusal("radar", scene, "--record", "a.dat")
-    assert "cut_in_crossing" in refusal("simulate", "cut_in")
-    assert "bad.yaml: target 1: start_state" in refusal("simulate", "bad.yaml")
+    assert "cut_in_crossing" in refusal("simulate", "cut_in", "-o", "b.npz")
+    assert "bad.yaml: target 1: start_state" in refusal("simulate", "bad.yaml", "-o", "b.npz")
     assert (tmp_path / scene).read_bytes() == before and not (tmp_path / "tracks.csv").exists()
 
 

@@ -106,18 +106,18 @@ def terminal():
         os.close(descriptor)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_live_run_keeps_what_it_had_on_a_signal(tmp_path, spawn, terminal, number):
     (sensor, port), stream = terminal(), b"".join(walk(range(30)))
     process = spawn("radar", port, "--preset", "people", "-o", "live.csv", "--record", "live.dat")
     assert any("Listening" in line for line in process.stderr)
     os.write(sensor, stream)
     deadline = time.monotonic() + 20
-    while (tmp_path / "live.dat").stat().st_size < len(stream) and time.monotonic() < deadline:
+    while sum(path.stat().st_size for path in tmp_path.glob("live.dat")) < len(stream) and time.monotonic() < deadline:
         time.sleep(0.05)
     time.sleep(0.5)
     process.send_signal(number)
-    assert process.wait(20) == 128 + number
+    assert process.wait(20) == (-number if number == signal.SIGKILL else 128 + number)
     assert (tmp_path / "live.dat").read_bytes() == stream
     tracks = pd.read_csv(tmp_path / "live.csv")
     assert set(tracks.id) == {1} and tracks.frame.max() == 30
@@ -142,5 +142,9 @@ def test_the_config_starts_the_sensor_and_live_tracks_equal_the_captures(tmp_pat
     assert len(pd.read_csv(tmp_path / "live.csv")) > 15
 
 
-def test_a_silent_port_is_named(refusal, terminal):
-    assert "sent no TI packet" in refusal("radar", terminal()[1], "--duration-s", 0.2)
+def test_a_silent_port_is_named_and_costs_no_earlier_file(tmp_path, refusal, terminal):
+    for name in ("a.csv", "a.dat"):
+        (tmp_path / name).write_text("earlier")
+    outputs = ("-o", "a.csv", "--record", "a.dat")
+    assert "sent no TI packet" in refusal("radar", terminal()[1], "--duration-s", 0.2, *outputs)
+    assert (tmp_path / "a.csv").read_text() == (tmp_path / "a.dat").read_text() == "earlier"

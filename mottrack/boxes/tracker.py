@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,15 +17,16 @@ from mottrack.boxes.scene import new_memory
 from mottrack.boxes.sensor import BoxSensor
 from mottrack.boxes.settings import BoxSettings
 from mottrack.compiled import Stage
+from mottrack.core.arguments import ClassNames, checked_fps, checked_step, names_by_number
 from mottrack.core.assignment import GlobalNearest
 from mottrack.core.axis_filter import RATE, VARIANCE
 from mottrack.core.records import as_record, copy_fields
 from mottrack.core.table import Table, describe
 from mottrack.core.tracker import Tracker
-from mottrack.errors import MottrackError, SettingsError
+from mottrack.errors import SettingsError
 from mottrack.geometry import centred_box
 from mottrack.results import BOX, BOX_COLUMNS, BOX_VELOCITY, DETECTION, Tracks
-from mottrack.settings import FRAME_RATES, build, flatten, in_range, parse_size
+from mottrack.settings import build, flatten, parse_size
 
 _FLOAT = np.dtype(np.float64)
 
@@ -44,20 +45,16 @@ class BoxTracker:
         fps: float = 30.0,
         *,
         image_size: tuple[int, int] | None = None,
-        class_names: Mapping[int, str] | Sequence[str] | None = None,
+        class_names: ClassNames = None,
         **settings: Any,
     ) -> None:
         self.settings = build(BoxSettings, settings)
-        try:
-            self.fps = in_range(float(fps), FRAME_RATES)
-        except (TypeError, ValueError):
-            raise SettingsError(f"fps is {fps!r}; it must be a number above 0") from None
+        self.fps = checked_fps(fps)
         try:
             self.image_size = None if image_size is None else parse_size(image_size)
         except ValueError as error:
             raise SettingsError(f"image_size is {image_size!r}; {error}") from None
-        names = class_names.items() if isinstance(class_names, Mapping) else enumerate(class_names or ())
-        self.class_names = {int(number): str(name) for number, name in names}
+        self.class_names = names_by_number(class_names)
         self.reset()
 
     def reset(self) -> None:
@@ -103,12 +100,7 @@ class BoxTracker:
             dt_s = self._frame_s
             time_s = core.time_s + dt_s if core.time_s > -math.inf else 0.0
         else:
-            time_s = float(time_s)
-            if not (math.isfinite(time_s) and time_s >= core.time_s):
-                raise MottrackError(
-                    f"time_s is {time_s:g}; it must be finite, and not before the last, {core.time_s:g}"
-                )
-            dt_s = time_s - core.time_s if core.time_s > -math.inf else self._frame_s
+            time_s, dt_s = checked_step(time_s, core.time_s, self._frame_s)
         if embeddings is None and camera_motion is None:
             self._sensor.load(detections, None)
         else:

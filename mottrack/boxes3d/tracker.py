@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -15,16 +15,17 @@ from mottrack.boxes3d.results import BOX, COLUMNS, VELOCITY, Tracks3D
 from mottrack.boxes3d.sensor import Box3DSensor
 from mottrack.boxes3d.settings import Box3DSettings
 from mottrack.compiled import Stage
+from mottrack.core.arguments import ClassNames, checked_fps, checked_step, names_by_number
 from mottrack.core.assignment import GlobalNearest
 from mottrack.core.axis_filter import RATE, VARIANCE
 from mottrack.core.records import copy_fields
 from mottrack.core.table import Table, describe
 from mottrack.core.tracker import Tracker
-from mottrack.errors import MottrackError, SettingsError
+from mottrack.errors import MottrackError
 from mottrack.geometry3d import X, Y, Z, moved, turned
 from mottrack.limits import MAX_COORDINATE
 from mottrack.results import SCORE
-from mottrack.settings import FRAME_RATES, build, flatten, in_range
+from mottrack.settings import build, flatten
 
 _EXPECTED = "expected (n, 7), (n, 8), (n, 9) or (n, 11): x, y, z, yaw, l, w, h[, score[, class[, vx, vy]]]"
 _NO_POSE = np.eye(4)
@@ -39,16 +40,10 @@ class Box3DTracker:
     settings: any field of `Box3DSettings`, such as preset="sort", affinity=["Car=giou"] or max_age=5.
     """
 
-    def __init__(
-        self, fps: float = 10.0, *, class_names: Mapping[int, str] | Sequence[str] | None = None, **settings: Any
-    ) -> None:
+    def __init__(self, fps: float = 10.0, *, class_names: ClassNames = None, **settings: Any) -> None:
         self.settings = build(Box3DSettings, settings)
-        try:
-            self.fps = in_range(float(fps), FRAME_RATES)
-        except (TypeError, ValueError):
-            raise SettingsError(f"fps is {fps!r}; it must be a number above 0") from None
-        names = class_names.items() if isinstance(class_names, Mapping) else enumerate(class_names or ())
-        self.class_names = {int(number): str(name) for number, name in names}
+        self.fps = checked_fps(fps)
+        self.class_names = names_by_number(class_names)
         self.reset()
 
     def reset(self) -> None:
@@ -71,14 +66,14 @@ class Box3DTracker:
         """
         core, detections = self._core, _as_detections(detections)
         started = core.time_s > -math.inf
-        time_s = (core.time_s + 1 / self.fps if started else 0.0) if time_s is None else float(time_s)
-        if not core.time_s <= time_s < math.inf or time_s == -math.inf:
-            raise MottrackError(f"time_s is {time_s:g}; it must be finite, and not before the last, {core.time_s:g}")
+        if time_s is None:
+            time_s = core.time_s + 1 / self.fps if started else 0.0
+        time_s, dt_s = checked_step(time_s, core.time_s, 1 / self.fps)
         if started and self._posed != (pose is not None):
             raise MottrackError("give a pose with every frame or with none, as tracks are kept in the poses' axes")
         self._posed = pose is not None
         self._sensor.load(detections, self._take_pose(pose) if self._posed else _NO_POSE, self._posed)
-        core.step(self._sensor, time_s, time_s - core.time_s if started else 1 / self.fps)
+        core.step(self._sensor, time_s, dt_s)
         return self.tracks()
 
     def _take_pose(self, pose: Any) -> np.ndarray:

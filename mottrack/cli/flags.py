@@ -61,7 +61,7 @@ def _flags_class(jobs: list[type]) -> type:
     """A flat dataclass with one field for each flag. Of two settings with one name, the first is shown."""
     groups: dict[type, cyclopts.Group] = {}
     fields: list[tuple[str, Any, Any]] = []
-    for job, (owner, field, hint) in ((job, entry) for job in jobs for entry in declared(job)):
+    for job, (owner, field, hint) in [(each, entry) for each in jobs for entry in declared(each)]:
         if any(name == field.name for name, *_ in fields) or (field.metadata["positional"] and job is not jobs[0]):
             continue
         details = field.metadata

@@ -2,31 +2,29 @@
 
 from __future__ import annotations
 
+from array import array
 from typing import Any
 
 import numpy as np
 
-from mottrack.core.table import grown
 from mottrack.results import CLASS, DETECTION, ID, SCORE, SERIAL, FrameResult
 
 
 class History:
     def __init__(self, columns: int) -> None:
-        self._rows = np.zeros((1024, columns))
-        self._stamps = np.zeros((1024, 2))
-        self._count = 0
+        self._columns = columns
+        self._rows, self._stamps = bytearray(), array("d")  # these grow in place, so no second copy is ever held
 
     def add(self, frame: int, result: FrameResult) -> None:
         """Keep one frame's rows, which may include tentative tracks with the id 0."""
-        start, self._count = self._count, self._count + len(result.rows)
-        if self._count > len(self._rows):
-            self._rows, self._stamps = grown(self._rows, self._count), grown(self._stamps, self._count)
-        self._rows[start : self._count] = result.rows
-        self._stamps[start : self._count] = frame, result.time_s
+        if count := len(result.rows):
+            self._rows += result.rows.data
+            self._stamps.extend((frame, result.time_s, count))
 
     def finish(self) -> tuple[np.ndarray, dict[str, Any]]:
         """The rows of tracks that were ever confirmed, by frame and id, and the fields that every `TrackLog` has."""
-        rows, stamps = self._rows[: self._count], self._stamps[: self._count]
+        rows, stamps = np.frombuffer(self._rows).reshape(-1, self._columns), np.frombuffer(self._stamps).reshape(-1, 3)
+        stamps = np.repeat(stamps[:, :2], stamps[:, 2].astype(np.int64), axis=0)
         serials, confirmed = rows[:, SERIAL].astype(np.int64), rows[:, ID] > 0
         id_of_serial = np.zeros(serials.max(initial=0) + 1, np.int64)
         id_of_serial[serials[confirmed]] = rows[confirmed, ID]

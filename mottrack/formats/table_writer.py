@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
 
 from mottrack.compiled import kernel
+from mottrack.formats.outputs import STANDARD_STREAM
 
 _ROWS_AT_ONCE, _WIDEST_NUMBER = 20_000, 40
 _TEXT, _EMPTY = -1, -(2**63)
@@ -95,7 +97,8 @@ class TableStream:
     """A CSV file that is written a few rows at a time, in a `with` block. flush: after each, for a live run."""
 
     def __init__(self, path: Path, flush: bool = False) -> None:
-        self._file, self._flush, self._is_new = path.open("w", encoding="utf-8", newline=""), flush, True
+        self._file = sys.stdout if path == STANDARD_STREAM else path.open("w", encoding="utf-8", newline="")
+        self._flush, self._is_new = flush, True
 
     def write(self, columns: Mapping[str, np.ndarray]) -> None:
         self._file.write(header_row(columns) * self._is_new + "".join(format_rows(columns)))
@@ -107,4 +110,5 @@ class TableStream:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._file.close()
+        if self._file is not sys.stdout:
+            self._file.close()

@@ -67,10 +67,13 @@ class CameraSensor:
             radar.memory,
         )
         self.detector, self.memory = as_record(DEFAULT._asdict()), new_memory()
-        heights = [(number, USUAL_HEIGHTS_M.get(name.lower(), 0.0)) for number, name in class_names.items()]
-        self.heights = np.array([row for row in heights if row[1]], dtype=float).reshape(-1, 2)
+        self.name_classes(class_names)
         self.found, self.count = np.zeros((64, COLUMNS)), 0
         self.expected, self.frame_s = np.zeros((0, EXPECTATIONS)), INDEPENDENT_S
+
+    def name_classes(self, class_names: Mapping[int, str]) -> None:
+        heights = [(number, USUAL_HEIGHTS_M.get(name.lower(), 0.0)) for number, name in class_names.items()]
+        self.heights = np.array([row for row in heights if row[1]], dtype=float).reshape(-1, 2)
 
     def load(self, detections: np.ndarray, frame_s: float) -> None:
         """frame_s: since this sensor's last frame."""

@@ -112,7 +112,7 @@ _UNKNOWN_HEIGHT_M, _UNKNOWN_HEIGHT_STD_M = 1.2, 1.5
 def camera_model(settings: FusionSettings) -> CameraModel:
     model, size = PRESETS[settings.ground.preset], settings.ground.object_size
     noises = {name: getattr(model, name) * settings.jitter for name in ("centre_noise", "bottom_noise", "height_noise")}
-    return model._replace(tall=model.tall * size, tall_std=0.55, **noises)
+    return model._replace(tall=model.tall * size, tall_std=model.tall_std * size, **noises)
 
 
 def new_eye(calibration: Calibration, settings: FusionSettings) -> np.ndarray:

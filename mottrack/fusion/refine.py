@@ -47,7 +47,9 @@ def refine_calibration(
     """tracks: of the radar alone. boxes: (n, 4), with their (n,) sorted times on the camera's clock."""
     mount = pose((*sensor.mount_position[:2], 0), sensor.mount_angles)  # the ground then lies radar_height below
     level = dataclasses.replace(calibration, radar_to_camera=calibration.radar_to_camera @ np.linalg.inv(mount))
-    scene = _Scene(level, tracks, box_times_s + calibration.time_offset_s, boxes, model)
+    start_s = tracks.times_s[0] if len(tracks) else 0.0  # a Unix time would swallow the solver's small steps
+    tracks, box_times_s = tracks.replace(times_s=tracks.times_s - start_s), box_times_s + calibration.time_offset_s
+    scene = _Scene(level, tracks, box_times_s - start_s, boxes, model)
     change = scene.vote()
     for reach in (3.0, 2.0, 1.5, 1.5):
         rows, chosen = scene.match(change, reach)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from mottrack.boxes.inputs import as_detections
+from mottrack.core.arguments import ClassNames, checked_step, checked_time, names_by_number
 from mottrack.core.assignment import GlobalNearest
 from mottrack.core.delay import DelayLine
 from mottrack.errors import SettingsError
@@ -24,7 +25,7 @@ from mottrack.projection import Calibration
 from mottrack.radar.extended import ExtendedChain
 from mottrack.radar.model import PRESETS
 from mottrack.radar.points import as_points
-from mottrack.radar.tracker import FIRST_STEP_S, checked_step, restore_into
+from mottrack.radar.tracker import FIRST_STEP_S, restore_into
 from mottrack.settings import build, flatten
 
 _RADAR, _CAMERA = range(2)  # a scan goes before a frame of the same time, so that the frame's result has it
@@ -47,7 +48,7 @@ class FusionTracker:
         calibration: Calibration | Mapping[str, Any],
         preset: str = "vehicles",
         *,
-        class_names: Mapping[int, str] | Sequence[str] | None = None,
+        class_names: ClassNames = None,
         **settings: Any,
     ) -> None:
         self.settings = build(FusionSettings, settings | {"preset": preset})
@@ -57,8 +58,7 @@ class FusionTracker:
         self.calibration = calibration_from(Path("calibration"), values)
         if self.settings.time_offset_s is not None:
             self.calibration = dataclasses.replace(self.calibration, time_offset_s=self.settings.time_offset_s)
-        names = class_names.items() if isinstance(class_names, Mapping) else enumerate(class_names or ())
-        self.class_names = {int(number): str(name) for number, name in names}
+        self.class_names = names_by_number(class_names)
         self.reset()
 
     def reset(self) -> None:
@@ -84,7 +84,7 @@ class FusionTracker:
     def update_radar(self, points: Any, time_s: float, ego_velocity: Any = None) -> None:
         """Take one scan, as `RadarTracker.update` does. `tracks()` gives the result, if it is wanted between frames."""
         core = self._core
-        time_s, dt_s = checked_step(time_s, core.time_s, _ROUNDING_S)
+        time_s, dt_s = checked_step(time_s, core.time_s, FIRST_STEP_S, _ROUNDING_S)
         if ego_velocity is not None:
             self._radar.points.set_ego(ego_velocity)
         self._radar.load(points, min(time_s - self._scan_s, 1.0) if self._scan_s > -math.inf else FIRST_STEP_S)
@@ -96,14 +96,14 @@ class FusionTracker:
 
         time_s: on the camera's clock; the result's time is on the radar's.
         """
-        return self._step_camera(detections, checked_step(time_s, -math.inf)[0] + self.calibration.time_offset_s)
+        return self._step_camera(detections, checked_time(time_s) + self.calibration.time_offset_s)
 
     def _step_camera(self, detections: Any, time_s: float) -> FusedTracks:
         plain = type(detections) is np.ndarray and detections.dtype is _FLOAT and detections.flags.carray
         if not (plain and detections.ndim == 2 and 4 <= detections.shape[1] <= 6):
             detections = as_detections(detections)
         core = self._core
-        time_s, dt_s = checked_step(time_s, core.time_s, _ROUNDING_S)
+        time_s, dt_s = checked_step(time_s, core.time_s, FIRST_STEP_S, _ROUNDING_S)
         self._camera.load(detections, min(time_s - self._frame_s, 1.0) if self._frame_s > -math.inf else FIRST_STEP_S)
         self._frame_s, core.associator = time_s, self._nearest
         core.step(self._camera, time_s, dt_s)
@@ -111,12 +111,12 @@ class FusionTracker:
 
     def add_radar(self, points: Any, time_s: float) -> list[FusedTracks]:
         """Take a scan that may be up to `max_delay_s` late. Returns a result for each frame whose wait is over."""
-        self._line.push(checked_step(time_s, -math.inf)[0], _RADAR, as_points(points), self._core.time_s)
+        self._line.push(checked_time(time_s), _RADAR, as_points(points), self._core.time_s)
         return self._release(False)
 
     def add_camera(self, detections: Any, time_s: float) -> list[FusedTracks]:
         """As `add_radar`, for a frame's boxes."""
-        time_s = checked_step(time_s, -math.inf)[0] + self.calibration.time_offset_s
+        time_s = checked_time(time_s) + self.calibration.time_offset_s
         self._line.push(time_s, _CAMERA, as_detections(detections), self._core.time_s)
         return self._release(False)
 
@@ -133,6 +133,11 @@ class FusionTracker:
                 frames.append(self._step_camera(measurement, time_s))
         return frames
 
+    def name_classes(self, names: Mapping[int, str]) -> None:
+        """Add to `class_names`."""
+        self.class_names = {**self.class_names, **names}
+        self._camera.name_classes(self.class_names)
+
     def tracks(self, tentative: bool = False) -> FusedTracks:
         """The tracks at the latest measurement. With `tentative`, those not yet confirmed come too, with the id 0."""
         table, camera, now_s = self._core.table, self._camera, self._core.time_s
@@ -148,6 +153,11 @@ class FusionTracker:
         """Points that were garbage or out of bounds, boxes that were unusable or too weak, and late measurements."""
         boxes = {f"{reason}_boxes": int(self._camera.memory[reason][0]) for reason in ("unusable", "too_weak")}
         return self._radar.points.skipped | boxes | {"late": self._line.late}
+
+    @property
+    def uses_rcs(self) -> bool:
+        """Whether the settings need the points' fifth column."""
+        return self.settings.ground.sensor.min_rcs is not None
 
     def options(self) -> dict[str, Any]:
         """The arguments that make a new tracker like this one."""

@@ -24,7 +24,7 @@ class BatchJob:
     inputs: tuple[Path, ...] = setting((), "Folders of inputs, or the inputs themselves.", positional=True, repeat=True)
     input_list: Path | None = setting(None, "A text file with one input on each line.", alias="--list")
     output: Path = setting(REQUIRED, "The folder for the tracks.", alias="-o", writes=True)
-    suffix: str = setting(".csv", "The ending of each file of tracks, which chooses its layout.")
+    suffix: str | None = setting(None, "The layout of the tracks, such as .txt. Unset: .csv, or .txt for track3d.")
     workers: int | None = setting(None, "Jobs at a time on this machine. Unset: one for each core.", valid=(1, 4096))
     scheduler: str | None = setting(None, "Run on the Dask cluster at this address, whose workers see the same files.")
     force: bool = setting(False, "Run finished jobs again too.")

@@ -9,6 +9,7 @@ from mottrack.errors import SettingsError
 from mottrack.formats.radar_settings import RadarReadSettings
 from mottrack.formats.settings import ReadSettings
 from mottrack.fusion.settings import FusionSettings
+from mottrack.jobs.state import StateFiles
 from mottrack.settings import FRAME_RATES, REQUIRED, check_settings, section, setting
 
 
@@ -23,16 +24,24 @@ class FuseJob:
     video: Path | None = setting(None, "The video or folder of images, for its timing and the overlay.")
     fps: float | None = setting(None, "Frames a second, in place of the video's own timing.", valid=FRAME_RATES)
     frame_times: Path | None = setting(None, "A table of each frame's time on the camera's clock.")
-    output: Path = setting(Path("tracks.csv"), "The tracks, as CSV. `-` is standard output.", alias="-o")
-    overlay: Path | None = setting(None, "Draw the video beside a view from above, as .mp4 or .gif.")
+    output: Path | None = setting(None, "The tracks, as CSV. `-` is standard output.", alias="-o", writes=True)
+    overlay: Path | None = setting(None, "Draw the video beside a view from above, as .mp4 or .gif.", writes=True)
     refine_calibration: Path | None = setting(
-        None, "Estimate the yaw, pitch and time offset, write the corrected calibration here, and track with it."
+        None,
+        "Estimate the yaw, pitch and time offset, write the corrected calibration here, and track with it.",
+        writes=True,
     )
+    smooth: bool = setting(False, "Look ahead: link broken tracks, fill their gaps and smooth their paths.")
     tracking: FusionSettings = section(FusionSettings)
     radar_reading: RadarReadSettings = section(RadarReadSettings)
     reading: ReadSettings = section(ReadSettings)
+    state: StateFiles = section(StateFiles)
 
     def __post_init__(self) -> None:
         check_settings(self)
         if self.fps is not None and self.frame_times is not None:
             raise SettingsError("--fps and --frame-times are both given; choose one")
+        if self.refine_calibration and self.state.resume:
+            raise SettingsError("--resume keeps the saved calibration, so --refine-calibration cannot go with it")
+        if not (self.output or self.overlay or self.refine_calibration or self.state.save_state):
+            raise SettingsError("nothing would be written; give -o tracks.csv, --overlay overlay.mp4 or both")

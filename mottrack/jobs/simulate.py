@@ -17,7 +17,7 @@ class SimulateJob:
         "A YAML file, or one of straight_road_following, cut_in_crossing, multi_lane_traffic and walkers.",
         positional=True,
     )
-    output: Path = setting(Path("radar.npz"), "The recording, as .npz.", alias="-o")
+    output: Path = setting(REQUIRED, "The recording, as .npz.", alias="-o", writes=True)
     camera_folder: Path | None = setting(
         None, "Also write video.mp4, detections.csv, frame_times.csv and calibration.yaml here, for `mottrack fuse`."
     )

@@ -19,7 +19,7 @@ _VIDEOS = (".mp4", ".mov", ".avi", ".mkv", ".m4v", ".webm", ".mpg", ".mpeg", ".m
 _BOXES = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".npy", ".zip")
 _RECORDINGS = (".npz", ".npy", ".mat", ".csv", ".dat", ".bin")
 _SUFFIXES = {"track": _VIDEOS + _BOXES, "radar": _RECORDINGS, "fuse": _RECORDINGS, "track3d": (".txt", ".json")}
-_MAIN_INPUT = {"radar": "recording", "fuse": "radar", "track3d": "detections"}
+_MAIN_INPUT = {"radar": "source", "fuse": "radar", "track3d": "detections"}
 
 
 class Task(NamedTuple):
@@ -44,9 +44,10 @@ def plan(job: BatchJob) -> list[Task]:
     tasks = []
     for name, (source, own) in sources.items():
         words = {"name": name, "dir": str(source.parent), "out": str(out)}
-        suffix = "" if job.command == "track3d" else "." + job.suffix.lstrip(".")
+        suffix = "." + (job.suffix or ("txt" if job.command == "track3d" else "csv")).lstrip(".")
         values = own | {key: _filled(value, words) for key, value in job.shared} | {"output": out / (name + suffix)}
-        inputs, outputs = [], []
+        inputs: list[Path] = []
+        outputs: list[Path] = []
         for key, value in values.items():
             field, hint = fields.get(key, (None, None))
             is_path = hint in (Path, Path | None) or (key in ("video", "detector") and Path(str(value)).exists())

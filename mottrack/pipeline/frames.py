@@ -11,7 +11,6 @@ import numpy as np
 
 from mottrack.boxes.tracker import BoxTracker
 from mottrack.errors import SettingsError
-from mottrack.formats.box_rows import BoxRows
 from mottrack.formats.camera_motion import read_camera_motion
 from mottrack.formats.classes import class_numbers
 from mottrack.formats.table_writer import TableStream
@@ -33,26 +32,6 @@ def start_tracker(job: TrackJob, fps: float, size: tuple[int, int] | None) -> tu
         return BoxTracker(fps, image_size=size, **flatten(job.tracking)), {"frames": 0, "next_s": 0.0}
     tracker, position = state.resume(job.state.resume, BoxTracker, job.tracking)
     return tracker, {"frames": 0, "next_s": max(tracker.tracks().time_s + 1 / fps, 0.0)} | position
-
-
-def as_array(rows: BoxRows, tracker: BoxTracker) -> np.ndarray:
-    """(n, 6) for `update`. Named classes get the numbers that the tracker already has for them."""
-    classes = np.full(len(rows), -1) if rows.classes is None else rows.classes
-    numbers = {name.lower(): number for number, name in tracker.class_names.items()}
-    renumbered = classes.astype(float)
-    for number, name in rows.class_names.items():
-        if name.lower() not in numbers:
-            taken = tracker.class_names
-            numbers[name.lower()] = max(*taken, *rows.class_names) + 1 if number in taken else number
-            tracker.name_classes({numbers[name.lower()]: name})
-        if numbers[name.lower()] != number:
-            renumbered[classes == number] = numbers[name.lower()]
-    scores = rows.scores
-    if scores is None or ((scores == 0) | (scores == -1)).all():  # what files have in place of a score
-        scores = np.ones(len(rows))
-    found = np.empty((len(rows), 6))
-    found[:, :4], found[:, 4], found[:, 5] = rows.boxes, scores, renumbered
-    return found
 
 
 class FrameTracker:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mottrack.core.history import History
+from mottrack.errors import InputError
 from mottrack.formats.calibration import write_calibration
 from mottrack.formats.outputs import Outputs
 from mottrack.formats.table_writer import write_table
@@ -15,9 +16,20 @@ from mottrack.fusion.fused import FUSED_COLUMNS, FusedTracks
 from mottrack.fusion.model import camera_model
 from mottrack.fusion.tracker import FusionTracker
 from mottrack.jobs.fuse import FuseJob
+from mottrack.pipeline import state
 from mottrack.pipeline.fuse_inputs import FuseInputs, read_inputs
-from mottrack.pipeline.radar import add_scores, describe_recording, points_for, reserve_tracks, track_scans
 from mottrack.pipeline.report import Progress, Report, plural
+from mottrack.pipeline.scans import (
+    add_scores,
+    clock_shift,
+    describe_recording,
+    points_for,
+    reserve_tracks,
+    reserve_video,
+    track_scans,
+)
+from mottrack.pipeline.smooth_ground import smooth_on_ground
+from mottrack.pipeline.tracker_input import as_array
 from mottrack.radar.tracker import RadarTracker
 from mottrack.results import TrackLog
 from mottrack.settings import flatten
@@ -29,53 +41,80 @@ _LEAST_AGREEMENT = 0.4
 def run(job: FuseJob, progress: Progress) -> Report:
     inputs, report = read_inputs(job), Report()
     with Outputs(*inputs.files) as outputs:
-        tracks_path, overlay_path = reserve_tracks(outputs, job.output), None
-        if job.overlay is not None:
-            from mottrack.formats.video_writer import check_video_name
-
-            check_video_name(job.overlay)
-            overlay_path = outputs.reserve(job.overlay)
+        saved_state = state.reserve(job.state, outputs)
+        tracks_path, overlay_path = reserve_tracks(outputs, job.output), reserve_video(outputs, job.overlay)
         if job.refine_calibration is not None:
             inputs = _refined(job, inputs, outputs.reserve(job.refine_calibration), progress, report)
-        settings = flatten(job.tracking)
-        settings["time_offset_s"] = None  # the calibration has it by now
-        tracker = FusionTracker(inputs.calibration, class_names=inputs.rows.class_names, **settings)
-        log = track_frames(tracker, inputs, progress)
-        write_table(tracks_path, log.columns())
-        if overlay_path is not None:
+        times_s = inputs.frame_times_s + inputs.calibration.time_offset_s
+        tracker, next_frame_s = _start_tracker(job, inputs)
+        ground, first_s = tracker.settings.ground, min(times_s[0], inputs.recording.times_s[0])
+        shift_s = clock_shift(tracker.tracks().time_s, first_s, next_frame_s - (times_s[0] - first_s))
+        log = _track_frames(tracker, inputs, times_s, shift_s, progress, look_back=job.smooth)
+        if saved_state:
+            state.store(saved_state, tracker, next_s=times_s[-1] + 1 / inputs.fps + shift_s)
+        if job.smooth:
+            log = smooth_on_ground(log, ground, times_s.take, 1 / inputs.fps, keep_ids=job.state.used)
+            log.extras["sensors"][~log.observed] = ""
+        if tracks_path:
+            write_table(tracks_path, log.columns())
+        if overlay_path:
             from mottrack.pipeline.fuse_overlay import write_overlay
 
-            write_overlay(overlay_path, inputs, log, job.tracking.ground.sensor, progress)
-    times_s, preset = inputs.frame_times_s + inputs.calibration.time_offset_s, job.tracking.ground.preset
-    report.notes[:0] = [
+            write_overlay(overlay_path, inputs, log, ground.sensor, progress)
+    report.summary = f"{plural(log.track_count, 'track')} in {plural(len(times_s), 'frame')}"
+    report.notes = [
         *describe_recording(inputs.recording, tracker.skipped),
         f"Read {plural(len(inputs.rows), 'box')} as {inputs.rows.reading}.",
+        *report.notes,
+        f"Found {report.summary} with the preset {ground.preset}.",
+        *_describe_agreement(log, inputs, times_s),
     ]
-    report.notes.append(
-        f"Found {plural(log.track_count, 'track')} in {plural(len(times_s), 'frame')} with the preset {preset}."
-    )
-    report.notes += _describe_agreement(log, inputs, times_s)
     report.outputs = outputs.destinations
-    add_scores(report, inputs.recording.truth_log(times_s), log, preset)
+    add_scores(report, inputs.recording.truth_log(times_s), log, ground.preset)
     return report
 
 
-def track_frames(
-    tracker: FusionTracker, inputs: FuseInputs, progress: Progress, *, look_back: bool = False
+def _start_tracker(job: FuseJob, inputs: FuseInputs) -> tuple[FusionTracker, float]:
+    """The tracker, and when its next frame is due. It runs on the radar's clock, as each file has its own offset."""
+    settings = dataclasses.replace(job.tracking, time_offset_s=None)
+    calibration = dataclasses.replace(inputs.calibration, time_offset_s=0.0)
+    if job.state.resume is None:
+        return FusionTracker(calibration, **flatten(settings)), 0.0
+    tracker, position = state.resume(job.state.resume, FusionTracker, settings)
+    for name in ("camera_matrix", "lens", "radar_to_camera"):
+        if not np.allclose(getattr(calibration, name), getattr(tracker.calibration, name), atol=1e-4):
+            raise InputError(job.calibration, None, f"is not the calibration that {job.state.resume} was saved with")
+    tracker.calibration = dataclasses.replace(tracker.calibration, time_offset_s=0.0)
+    return tracker, position.get("next_s", tracker.tracks().time_s + 1 / inputs.fps)
+
+
+def _track_frames(
+    tracker: FusionTracker,
+    inputs: FuseInputs,
+    times_s: np.ndarray,
+    shift_s: float,
+    progress: Progress,
+    *,
+    look_back: bool,
 ) -> TrackLog:
-    """look_back: keep each track's rows from before its confirmation."""
-    recording, detections, times_s = inputs.recording, inputs.detections, inputs.frame_times_s
-    offset_s, history = tracker.calibration.time_offset_s, History(FUSED_COLUMNS)
+    """times_s: of the frames, on the radar's clock. look_back: keep each track's rows from before its confirmation."""
+    recording, detections, history = inputs.recording, as_array(inputs.rows, tracker), History(FUSED_COLUMNS)
     box_ends = np.searchsorted(inputs.rows.frames, np.arange(len(times_s) + 1)).tolist()
-    scan_ends = [0, *np.searchsorted(recording.times_s, times_s + offset_s + _SAME_MOMENT_S, side="right").tolist()]
-    wants_rcs = tracker.settings.ground.sensor.min_rcs is not None
-    for frame, time_s in enumerate(progress(times_s.tolist(), len(times_s), "Tracking")):
+    scan_ends = [0, *np.searchsorted(recording.times_s, times_s + _SAME_MOMENT_S, side="right").tolist()]
+    scan_ends.append(max(scan_ends[-1], np.searchsorted(recording.times_s, times_s[-1] + 1 / inputs.fps)))
+
+    def take_scans(frame: int, latest_s: float) -> None:
         for index in range(scan_ends[frame], scan_ends[frame + 1]):
             scan = recording[index]
-            tracker.update_radar(points_for(scan, wants_rcs), min(scan.time_s, time_s + offset_s))
-        tracks = tracker.update_camera(detections[box_ends[frame] : box_ends[frame + 1]], time_s)
+            tracker.update_radar(points_for(scan, tracker.uses_rcs), min(scan.time_s, latest_s) + shift_s)
+
+    for frame, time_s in enumerate(progress(times_s.tolist(), len(times_s), "Tracking")):
+        take_scans(frame, time_s)
+        tracks = tracker.update_camera(detections[box_ends[frame] : box_ends[frame + 1]], time_s + shift_s)
         history.add(frame, tracker.tracks(tentative=True) if look_back else tracks)
-    return FusedTracks.log_of(history, tracker.class_names)
+    take_scans(len(times_s), np.inf)  # those before the next file's first frame
+    log = FusedTracks.log_of(history, tracker.class_names)
+    return log.replace(times_s=times_s[log.frames])
 
 
 def _refined(job: FuseJob, inputs: FuseInputs, path: Path, progress: Progress, report: Report) -> FuseInputs:

@@ -40,14 +40,6 @@ class FuseInputs:
     video: Video | None
     files: list[Path | None]
 
-    @property
-    def detections(self) -> np.ndarray:
-        """(n, 6) x1, y1, x2, y2, score, class."""
-        rows, ones = self.rows, np.ones(len(self.rows))
-        return np.column_stack(
-            [rows.boxes, ones if rows.scores is None else rows.scores, -ones if rows.classes is None else rows.classes]
-        )
-
 
 def read_inputs(job: FuseJob) -> FuseInputs:
     calibration, video = read_calibration(job.calibration, job.camera_calibration), None

@@ -21,8 +21,9 @@ from mottrack.formats.track_files import format_tracks, json_line, track_layout
 from mottrack.jobs.track import TrackJob
 from mottrack.pipeline import state
 from mottrack.pipeline.counts import Counts
-from mottrack.pipeline.frames import FrameTracker, as_array, start_tracker
+from mottrack.pipeline.frames import FrameTracker, start_tracker
 from mottrack.pipeline.report import Progress, Report, plural
+from mottrack.pipeline.tracker_input import as_array
 from mottrack.results import TrackLog
 
 if TYPE_CHECKING:
@@ -99,8 +100,7 @@ class LiveRun:
             job, fps, first.picture.size if first.picture else job.reading.image_size
         )
         self.offset_s = max(position["next_s"] - first.time_s, 0.0) if job.state.resume else 0.0
-        self.saved_state = job.state.save_state and outputs.reserve(job.state.save_state)
-        outputs.protect(job.state.resume)
+        self.saved_state = state.reserve(job.state, outputs)
         counting = job.counting
         self.ground = GroundPlane(counting.ground_point) if counting.ground_point else None
         self.counts = Counts(counting, outputs, 1 / fps) if counting.counts else None

@@ -13,9 +13,10 @@ from mottrack.compiled import Stage
 from mottrack.core.history import History
 from mottrack.errors import LimitError
 from mottrack.formats.box_rows import BoxRows
-from mottrack.pipeline.frames import FrameTracker, as_array
+from mottrack.pipeline.frames import FrameTracker
 from mottrack.pipeline.recording import Timing
 from mottrack.pipeline.report import Progress
+from mottrack.pipeline.tracker_input import as_array
 from mottrack.refine.look_ahead import look_ahead
 from mottrack.refine.style import BOXES
 from mottrack.results import BOX, BOX_COLUMNS, BOX_VELOCITY, DETECTION, TrackLog
@@ -109,20 +110,13 @@ def refine_boxes(
     by_looks: bool,
 ) -> TrackLog:
     """Look-ahead, within what the user's settings promise. by_looks: appearance had a say in the tracker's links."""
-    lifecycle, style = settings.lifecycle, BOXES
-    frame_s = 1 / timing.fps
+    lifecycle, frame_s = settings.lifecycle, 1 / timing.fps
+    style = BOXES.within(lifecycle, frame_s)
     steps_s = np.diff(log.times_s[log.observed])
     usual_step_s = float(np.median(steps_s[steps_s > 0])) if steps_s.any() else frame_s  # of the detector
     style = style._replace(
         acceleration=style.acceleration * settings.agility, fill_s=max(style.fill_s, 1.5 * usual_step_s)
     )
-    lifetime_s = lifecycle.max_age_s if lifecycle.max_age is None else lifecycle.max_age * frame_s
-    if lifetime_s is not None:
-        style = style._replace(
-            link_s=min(style.link_s, lifetime_s + 1.001 * frame_s), fill_s=max(style.fill_s, lifetime_s + frame_s)
-        )
-    if lifecycle.min_hits is not None:
-        style = style._replace(least_support_s=0)
     if by_looks:  # motion alone must not overrule it
         style = style._replace(cut_gap_s=np.inf, cut_distance=0)
     if settings.preset == "sort":

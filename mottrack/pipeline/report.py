@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -16,6 +16,7 @@ class Report:
 
     notes: list[str] = field(default_factory=list)
     text: str = ""
+    _: KW_ONLY
     summary: str = ""  # the gist in a few words, for a batch's table
     outputs: list[Path] = field(default_factory=list)
     failed: bool = False

@@ -12,7 +12,7 @@ import numpy as np
 
 from mottrack.errors import InputError, SettingsError
 from mottrack.evaluation.scores import Scores, side_by_side
-from mottrack.formats.outputs import STANDARD_STREAM, Outputs
+from mottrack.formats.outputs import Outputs
 from mottrack.formats.table_writer import write_table
 from mottrack.pipeline.report import Report
 
@@ -58,4 +58,4 @@ def report(results: Mapping[str, Scores], outputs: Iterable[Path | None]) -> Rep
         for note in scores.notes
     )
     written = [path for path in outputs if path is not None]
-    return Report([*notes, table], "", written) if STANDARD_STREAM in written else Report(list(notes), table, written)
+    return Report(list(notes), table, outputs=written)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from mottrack.core.settings import LifecycleSettings
 from mottrack.formats.rows3d import boxes_of
 from mottrack.geometry3d import LENGTH, YAW, move_boxes
 from mottrack.pipeline.drives import Drive
@@ -15,11 +16,12 @@ _STYLE = Style(link_s=2.0, spread_rate=0.1, noise=0.05)
 _FILLED_SHARE = 0.65  # of its neighbour's score, for a filled row; so a track that flickers ranks below a steady one
 
 
-def smooth_drive(log: TrackLog, drive: Drive, keep_ids: bool) -> TrackLog:
+def smooth_drive(log: TrackLog, drive: Drive, lifecycle: LifecycleSettings, keep_ids: bool) -> TrackLog:
     """`log` is in each frame's own axes, and so is the result. In between, a parked car stands still."""
     log = log.take(log.observed)
     if not len(log):
         return log
+    style, keep_ids = _STYLE.within(lifecycle, 1 / drive.fps), keep_ids or lifecycle.max_objects is not None
     measured = drive.detections.boxes[drive.source_rows(log)]
     measured[:, YAW] = log.extras["yaw"]
     log, parts, last_id = _with_boxes(log, measured, drive.poses), [], 0
@@ -27,7 +29,7 @@ def smooth_drive(log: TrackLog, drive: Drive, keep_ids: bool) -> TrackLog:
         part = log.take(log.classes == number)
         size_m = float(np.median(np.sqrt(part.extras["l"] * part.extras["w"])))
         times_of = None if drive.times_s is None else drive.times_s.take
-        part = look_ahead(part, _STYLE._replace(size_m=size_m), times_of=times_of, keep_ids=keep_ids)
+        part = look_ahead(part, style._replace(size_m=size_m), times_of=times_of, keep_ids=keep_ids)
         parts.append(part if keep_ids else part.replace(ids=part.ids + last_id))
         last_id += int(part.ids.max(initial=0))
     log = TrackLog.concatenate(parts).in_track_order()

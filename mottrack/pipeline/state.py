@@ -14,6 +14,7 @@ import mottrack
 from mottrack.errors import InputError, SettingsError
 from mottrack.formats.outputs import Outputs
 from mottrack.formats.state import read_state, write_state
+from mottrack.jobs.state import StateFiles
 from mottrack.settings import flag, flatten
 
 _TRACKERS = ("BoxTracker", "RadarTracker", "FusionTracker", "Box3DTracker")
@@ -57,6 +58,13 @@ def resume(path: Path, kind: type[AnyTracker], settings: Any) -> tuple[AnyTracke
         if value != defaults[name] and json.dumps(value, default=str) != json.dumps(stored[name], default=str):
             raise SettingsError(f"{flag(name)} is {value}, but {path} was saved with {stored[name]}; leave it out")
     return tracker, position
+
+
+def reserve(files: StateFiles, outputs: Outputs) -> Path | None:
+    """Where to store the new state. Call it before other outputs are reserved: only this one may replace the old."""
+    draft = files.save_state and outputs.reserve(files.save_state)
+    outputs.protect(files.resume)
+    return draft
 
 
 def _load(path: Path) -> tuple[Any, dict[str, float]]:

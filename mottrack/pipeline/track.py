@@ -70,8 +70,7 @@ def track_recording(job: TrackJob, progress: Progress, rows: BoxRows | None = No
     recording = _read(job, rows, report)
     timing, ground = recording.timing, GroundPlane(job.counting.ground_point) if job.counting.ground_point else None
     with Outputs(*recording.files) as outputs:
-        saved_state = job.state.save_state and outputs.reserve(job.state.save_state)
-        outputs.protect(job.state.resume)  # which only the new state may replace
+        saved_state = state.reserve(job.state, outputs)
         if job.output is not None:
             track_layout(job.output)
         tracks_path = job.output and outputs.reserve(job.output)

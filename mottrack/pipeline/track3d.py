@@ -45,8 +45,7 @@ def run(job: Track3DJob, progress: Progress) -> Report:
         video = open_video(shown.video, job.fps if shown.video.is_dir() else None)
     size = job.image_size or (video.size if video else IMAGE_SIZE)
     with Outputs(*found.files, *(video.files if video else ())) as outputs:
-        saved_state = job.state.save_state and outputs.reserve(job.state.save_state)
-        outputs.protect(job.state.resume)  # which only the new state may replace
+        saved_state = state.reserve(job.state, outputs)
         drafts = [outputs.reserve(path) for path in _result_paths(job.output, drives)]
         replay, overlay = (path and outputs.reserve(path) for path in (shown.replay, shown.overlay))
         logs = []
@@ -77,7 +76,9 @@ def run(job: Track3DJob, progress: Progress) -> Report:
             f"Scores run from {scores.min():g} to {scores.max():g}, and --min-score is {job.tracker.min_score:g}."
         )
     return Report(
-        notes, outputs=[path for path in (job.output, shown.replay, shown.overlay, job.state.save_state) if path]
+        notes,
+        summary=f"{plural(tracks, 'track')} from {plural(detections, 'detection')}",
+        outputs=[path for path in (job.output, shown.replay, shown.overlay, job.state.save_state) if path],
     )
 
 
@@ -125,7 +126,7 @@ def _track(
     if job.smooth:
         from mottrack.pipeline.smooth3d import smooth_drive
 
-        log = smooth_drive(log, drive, keep_ids=job.state.used or tracker.settings.lifecycle.max_objects is not None)
+        log = smooth_drive(log, drive, tracker.settings.lifecycle, keep_ids=job.state.used)
     end = {"frames": drive.frame_count, "next_s": drive.time_s(drive.frame_count - 1) + 1 / drive.fps + offset_s}
     return log, end | dict(zip(("latitude", "longitude", "altitude"), drive.origin or (), strict=False))
 

@@ -76,7 +76,9 @@ def run(job: TuneJob, progress: Progress) -> Report:
         f"{'held out, ' + plural(len(held_out), noun):24}{held_before:10.2f}{held_after:10.2f}",
         verdict if gains else "The defaults are as good, so the file keeps them.",
     ]
-    return Report([f"Held out: {', '.join(part.name for part in held_out)}."], "\n".join(rows), outputs.destinations)
+    return Report(
+        [f"Held out: {', '.join(part.name for part in held_out)}."], "\n".join(rows), outputs=outputs.destinations
+    )
 
 
 def _pair(detections: Path, truth: Path) -> list[tuple[str, Path, Path]]:

@@ -165,7 +165,7 @@ def _correct(
         own, own_shares = pairs[starts[row] : starts[row + 1]], shares[starts[row] : starts[row + 1]]
         _given_existence(own, _existence(track, state), own_shares)
         seen = _weigh_evidence(track, state, model, front, memory, ratios[row], count, scan_s)
-        best, existence = 0.0, probability(track.evidence)
+        best, existence = -1.0, probability(track.evidence)
         for index, pair in enumerate(own):
             own_shares[index] *= seen
             claim = own_shares[index] * existence

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from mottrack.core.arguments import checked_step
 from mottrack.core.records import copy_fields
-from mottrack.errors import MottrackError
 from mottrack.radar.extended import ExtendedChain
 from mottrack.radar.settings import RadarSettings
 from mottrack.radar.targets import TARGET_COLUMNS, Targets
@@ -50,7 +49,7 @@ class RadarTracker:
         time_s: must not go back. ego_velocity: the platform's vx, vy in m/s, from now on.
         """
         core, sensor = self._chain.core, self._chain.sensor
-        time_s, dt_s = checked_step(time_s, core.time_s)
+        time_s, dt_s = checked_step(time_s, core.time_s, FIRST_STEP_S)
         if ego_velocity is not None:
             sensor.points.set_ego(ego_velocity)
         sensor.load(points, dt_s)
@@ -92,19 +91,6 @@ class RadarTracker:
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         self._chain.core.restore(arrays)
         restore_into(self._chain.sensor.learned(), arrays)
-
-
-def checked_step(time_s: Any, last_s: float, rounding_s: float = 0.0) -> tuple[float, float]:
-    """The time as a float, and the step to it. A time within `rounding_s` of the last is the same moment."""
-    try:
-        time_s = float(time_s)
-    except (TypeError, ValueError):
-        raise MottrackError(f"time_s is {time_s!r}; it must be a number of seconds") from None
-    if abs(time_s - last_s) <= rounding_s:
-        return last_s, 0.0
-    if not (math.isfinite(time_s) and time_s >= last_s):
-        raise MottrackError(f"time_s is {time_s:.15g}; it must be finite, and not before the last, {last_s:.15g}")
-    return time_s, time_s - last_s if last_s > -math.inf else FIRST_STEP_S
 
 
 def restore_into(targets: Mapping[str, np.ndarray], arrays: Mapping[str, np.ndarray]) -> None:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from mottrack.core.settings import LifecycleSettings
+
 
 class Style(NamedTuple):
     size_m: float = 1.0  # of an object that has a position; a box has its own size
@@ -37,6 +39,16 @@ class Style(NamedTuple):
     least_support_s: float = 0.17
     fill_s: float = 1.6
     fill_distance: float = 3.3  # beyond what the object's speed explains
+
+    def within(self, lifecycle: LifecycleSettings, frame_s: float) -> Style:
+        """This style, kept to what the user's own limits on starting and ending tracks promise."""
+        style = self if lifecycle.min_hits is None else self._replace(least_support_s=0)
+        lifetime_s = lifecycle.max_age_s if lifecycle.max_age is None else lifecycle.max_age * frame_s
+        if lifetime_s is None:
+            return style
+        return style._replace(
+            link_s=min(self.link_s, lifetime_s + 1.001 * frame_s), fill_s=max(self.fill_s, lifetime_s + frame_s)
+        )
 
 
 BOXES = Style()

@@ -48,7 +48,9 @@ def plot_trajectories(path: Path, tracks: TrackLog, truth: TrackLog | None, matc
     axes["ground"].set_aspect("equal", adjustable="datalim")
     axes["ground"].invert_xaxis()
     for name, title in zip(curves, titles, strict=True):
-        axes[name].set(xlabel="time (s)", ylabel=title, ylim=(0, None))
+        known = curves[name][np.isfinite(curves[name])]
+        top = 1.5 * np.quantile(known, 0.99) + 0.01 if len(known) else 1.0  # one wrong match must not flatten the rest
+        axes[name].set(xlabel="time (s)", ylabel=title, ylim=(0, top))
     for one in axes.values():
         one.grid(alpha=0.3)
     figure.savefig(path, dpi=110)

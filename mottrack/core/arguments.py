@@ -1,0 +1,43 @@
+"""Checks of the arguments that every tracker takes."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from mottrack.errors import MottrackError, SettingsError
+from mottrack.settings import FRAME_RATES, in_range
+
+ClassNames = Mapping[int, str] | Sequence[str] | None
+
+
+def checked_fps(fps: Any) -> float:
+    try:
+        return in_range(float(fps), FRAME_RATES)
+    except (TypeError, ValueError):
+        raise SettingsError(f"fps is {fps!r}; it must be a number above 0") from None
+
+
+def names_by_number(class_names: ClassNames) -> dict[int, str]:
+    names = class_names.items() if isinstance(class_names, Mapping) else enumerate(class_names or ())
+    return {int(number): str(name) for number, name in names}
+
+
+def checked_time(time_s: Any) -> float:
+    try:
+        if math.isfinite(seconds := float(time_s)):
+            return seconds
+    except (TypeError, ValueError):
+        pass
+    raise MottrackError(f"time_s is {time_s!r}; it must be a finite number of seconds")
+
+
+def checked_step(time_s: Any, last_s: float, first_step_s: float, rounding_s: float = 0.0) -> tuple[float, float]:
+    """The time as a float, and the step to it. A time within `rounding_s` of the last is the same moment."""
+    time_s = checked_time(time_s)
+    if time_s > last_s + rounding_s:
+        return time_s, time_s - last_s if last_s > -math.inf else first_step_s
+    if time_s < last_s - rounding_s:
+        raise MottrackError(f"time_s is {time_s:.15g}; it must be finite, and not before the last, {last_s:.15g}")
+    return last_s, 0.0

@@ -1,0 +1,84 @@
+"""A recording that is cut into files gives the tracks of the whole, through --save-state and --resume."""
+
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scenes import crowd, write_detections
+
+import mottrack
+from mottrack.formats.calibration import write_calibration
+from mottrack.projection import pose
+
+RESUME, SAVE = ("--resume", "a.state"), ("--save-state", "a.state")
+either_clock = pytest.mark.parametrize("restarts", [False, True])
+
+
+def assert_parts_make_the_whole():
+    whole, parts = pd.read_csv("whole.csv"), pd.concat([pd.read_csv("1.csv"), pd.read_csv("2.csv")], ignore_index=True)
+    assert whole.id.nunique() >= 4
+    own = ["frame", "time_s"]
+    pd.testing.assert_frame_equal(parts.drop(columns=own), whole.drop(columns=own), atol=2e-3, check_dtype=False)
+
+
+def cut_radar(source, restarts):
+    """Write 1.npz and 2.npz, which meet at 4 s."""
+    recording = mottrack.read_radar(source)
+    first = recording.times_s < 4 - 1e-6
+    for name, scans, start_s in (("1.npz", first, 0), ("2.npz", ~first, 4 * restarts)):
+        fields = {field: getattr(recording, field)[scans] for field in ("frames", "spans", "truth")}
+        dataclasses.replace(recording, times_s=recording.times_s[scans] - start_s, **fields).save(name)
+
+
+@either_clock
+def test_boxes_go_on_in_another_process(cli, spawn, restarts):
+    frames, flags = list(crowd(3, frames=100)), ("--fps", 30, "--online")
+    cli("track", "--detections", write_detections("whole.txt", frames), *flags, "-o", "whole.csv", "--min-hits", 2)
+    cli("track", "--detections", write_detections("1.txt", frames[:50]), *flags, "-o", "1.csv", "--min-hits", 2, *SAVE)
+    write_detections("2.txt", frames[50:], first=1 if restarts else 51)
+    assert spawn("track", "--detections", "2.txt", *flags, "-o", "2.csv", *RESUME, *SAVE).wait(120) == 0
+    assert_parts_make_the_whole()
+
+
+@either_clock
+def test_radar_goes_on_with_the_saved_settings(cli, walkers, restarts):
+    cut_radar(walkers / "radar.npz", restarts)
+    cli("radar", walkers / "radar.npz", "--preset", "people", "-o", "whole.csv")
+    cli("radar", "1.npz", "--preset", "people", "-o", "1.csv", *SAVE)
+    assert "preset people" in cli("radar", "2.npz", "-o", "2.csv", *RESUME).err
+    assert_parts_make_the_whole()
+    assert pd.read_csv("2.csv").time_s[0] == (0 if restarts else 4)
+
+
+@either_clock
+def test_fusion_goes_on(cli, refusal, walkers, restarts):
+    cut_radar(walkers / "radar.npz", restarts)
+    boxes, calibration = pd.read_csv(walkers / "detections.csv"), walkers / "calibration.yaml"
+    boxes.query("frame <= 60").to_csv("1.txt", index=False)
+    boxes.query("frame > 60").eval("frame = frame - 60").to_csv("2.txt", index=False)
+
+    def fuse(radar, detections, calibration=calibration):
+        return "fuse", "--radar", radar, "--detections", detections, "--calibration", calibration, "--fps", 15
+
+    cli(*fuse(walkers / "radar.npz", walkers / "detections.csv"), "--preset", "people", "-o", "whole.csv")
+    cli(*fuse("1.npz", "1.txt"), "--preset", "people", "-o", "1.csv", *SAVE)
+    cli(*fuse("2.npz", "2.txt"), "--time-offset-s", 0 if restarts else 4, "-o", "2.csv", *RESUME)
+    assert_parts_make_the_whole()
+
+    true = mottrack.read_calibration(calibration)
+    turned = dataclasses.replace(true, radar_to_camera=true.radar_to_camera @ pose((0, 0, 0), (2, 0, 0)))
+    write_calibration(Path("turned.yaml"), turned)
+    assert "not the calibration" in refusal(*fuse("1.npz", "1.txt", "turned.yaml"), "-o", "3.csv", *RESUME)
+
+
+def test_a_state_that_does_not_fit_is_named(cli, refusal, walkers):
+    radar = ("radar", walkers / "radar.npz", "-o", "a.csv")
+    cli(*radar, *SAVE)
+    assert "saved with 1.0" in refusal(*radar, *RESUME, "--agility", 2)
+    assert "is an input" in refusal(*radar[:2], *RESUME, "-o", "a.state")
+    track = ("track", "--detections", write_detections("a.txt", crowd(0)), "--fps", 30, "-o", "a.csv")
+    assert "holds a RadarTracker" in refusal(*track, *RESUME)
+    np.savez("other.npz", tracks=np.zeros(3))
+    assert "other.npz" in refusal(*track, "--resume", "other.npz")
