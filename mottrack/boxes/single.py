@@ -13,10 +13,12 @@ from mottrack.boxes.scene import new_memory
 from mottrack.compiled import kernel
 from mottrack.core.assignment import GlobalNearest
 from mottrack.core.axis_filter import COVARIANCE, RATE, RATE_VARIANCE, VALUE, VARIANCE
+from mottrack.core.grid import build_grid, nearby
 from mottrack.core.pairs import Pairs, add_pair
 from mottrack.core.records import as_record
 from mottrack.errors import MottrackError
 from mottrack.geometry import Box, box_iou, centred_box
+from mottrack.limits import MAX_COORDINATE
 
 _MODEL, _MEMORY = as_record(SORT._asdict()), new_memory()
 
@@ -161,9 +163,22 @@ def _iou_matrix(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 @kernel
 def _overlapping(first: np.ndarray, second: np.ndarray, threshold: float, pairs: np.ndarray) -> int:
-    count = 0
+    corners, near = np.zeros((len(second), 2)), np.empty(len(second), np.int64)
+    widest = tallest = 0.0
+    for column in range(len(second)):
+        x1, y1, x2, y2 = second[column]
+        if abs(x1) + abs(y1) + abs(x2) + abs(y2) < MAX_COORDINATE:  # or it is garbage, and matches nothing
+            corners[column, 0], corners[column, 1], widest, tallest = (
+                x1,
+                y1,
+                max(widest, x2 - x1),
+                max(tallest, y2 - y1),
+            )
+    grid, count = build_grid(corners, len(second), 0), 0
     for row in range(len(first)):
-        for column in range(len(second)):
+        x1, y1, x2, y2 = first[row]
+        reach_x, reach_y = (x2 - x1 + widest) / 2, (y2 - y1 + tallest) / 2
+        for column in near[: nearby(grid, x2 - reach_x, y2 - reach_y, reach_x, reach_y, near)]:
             overlap = _row_iou(first, row, second, column)
             if overlap > 0 and overlap >= threshold:
                 count = add_pair(pairs, count, row, column, overlap)

@@ -14,13 +14,13 @@ from mottrack.formats.bare_columns import read_array_table, read_bare
 from mottrack.formats.box_rows import BoxRows, Role, VideoFacts
 from mottrack.formats.classes import class_numbers, given_class_names
 from mottrack.formats.cvat import read_cvat, read_cvat_zip
+from mottrack.formats.delimited import read_table
 from mottrack.formats.folders import list_files
 from mottrack.formats.frame_files import choose_clip
 from mottrack.formats.json_boxes import frame_entries, read_entries, read_json_boxes, read_json_folder
 from mottrack.formats.named_columns import name_columns, read_named
 from mottrack.formats.outputs import STANDARD_STREAM
 from mottrack.formats.settings import ReadSettings
-from mottrack.formats.table import read_table
 from mottrack.formats.text import decode, parse_json, read_bytes, read_text
 from mottrack.formats.yolo import read_yolo
 from mottrack.limits import MAX_COORDINATE, MAX_FRAME

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from mottrack.errors import InputError
-from mottrack.formats.table import read_table
+from mottrack.formats.delimited import read_table
 
 
 def read_camera_motion(path: Path) -> dict[int, np.ndarray]:

@@ -11,8 +11,8 @@ import numpy as np
 from mottrack.errors import InputError
 from mottrack.formats.box_rows import BoxRows, Role
 from mottrack.formats.classes import listed_names
+from mottrack.formats.delimited import read_table
 from mottrack.formats.mot import mot_columns, read_mot
-from mottrack.formats.table import read_table
 from mottrack.formats.table_writer import format_rows
 from mottrack.formats.text import check_archive, decode
 from mottrack.results import TrackLog

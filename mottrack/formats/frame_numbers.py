@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from functools import cache
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -38,10 +39,10 @@ def frames_of_names(
     table: Table, names: list[str], settings: ReadSettings, video: VideoFacts
 ) -> tuple[np.ndarray, int]:
     """The number in each image's name or key, and the number of the first frame."""
-    stems = [image_stem(name) for name in names]
+    stems = list(map(cache(image_stem), names))  # a frame's name stands on each of its rows
     if (places := place_among_images(stems, video)) is not None:
         return places, 1
-    parts = [split_name(stem) for stem in stems]
+    parts = list(map(cache(split_name), stems))
     if None in parts:
         row = parts.index(None)
         raise table.error(row, f"the frame is {names[row][:40]!r}, which holds no number")

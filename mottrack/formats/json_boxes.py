@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from mottrack.formats.frame_files import choose_clip, number_files
 from mottrack.formats.frame_numbers import image_stem, place_among_images
 from mottrack.formats.named_columns import name_columns, read_named
 from mottrack.formats.settings import ReadSettings
-from mottrack.formats.table import Table, to_number
+from mottrack.formats.table import Table, Words, to_number
 from mottrack.formats.text import parse_json, read_json
 
 Entry = dict[str, Any]
@@ -105,20 +105,33 @@ def _number(value: Any) -> float:
 
 
 def entries_table(path: Path, entries: list[Entry]) -> Table:
-    header = list(
-        {key: None for entry in entries for key, value in entry.items() if not isinstance(value, list | dict)}
-    )
-    if len(header) > 1000:
+    keys = dict.fromkeys(key for layout in dict.fromkeys(map(tuple, entries)) for key in layout)
+    if len(keys) > 1000:
         raise InputError(path, None, "is JSON, but not a list of boxes in a known layout")
-    numbers = np.empty((len(entries), len(header)))
-    for column, key in enumerate(header):
-        numbers[:, column] = [_number(entry.get(key)) for entry in entries]
+    header, numbers, words = list[str](), np.empty((len(keys), len(entries))), {}
+    for key in keys:
+        values = [entry.get(key) for entry in entries]
+        kinds = set(map(type, values))
+        if kinds & {list, dict} and all(isinstance(entry.get(key, []), list | dict) for entry in entries):
+            continue
+        if kinds == {str}:
+            seen = {text: index for index, text in enumerate(dict.fromkeys(values))}
+            words[len(header)] = texts = Words(
+                [str(text).strip() for text in seen], np.array([seen[v] for v in values])
+            )
+            numbers[len(header)] = np.array(list(map(to_number, texts.cells)))[texts.indices]
+        else:
+            is_plain = kinds == {float} or (
+                kinds <= {int, float} and all(-1e308 < value < 1e308 for value in cast(Any, values))
+            )
+            numbers[len(header)] = values if is_plain else list(map(_number, values))
+        header.append(key)
 
     def load_rows() -> list[tuple[int, list[str]]]:
         cells = (["" if entry.get(key) is None else str(entry[key]).strip() for key in header] for entry in entries)
         return list(enumerate(cells, 1))
 
-    return Table(path, header, numbers, load_rows, place="box")
+    return Table(path, header, numbers[: len(header)].T, load_rows, place="box", words=words)
 
 
 def read_entries(

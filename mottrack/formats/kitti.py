@@ -13,9 +13,10 @@ from pathlib import Path
 import numpy as np
 
 from mottrack.errors import InputError
+from mottrack.formats.delimited import read_table
 from mottrack.formats.folders import list_files
 from mottrack.formats.rows3d import Rows3D, boxes_of
-from mottrack.formats.table import Table, read_table
+from mottrack.formats.table import Table
 from mottrack.formats.table_writer import format_rows
 from mottrack.formats.text import read_bytes, read_text
 from mottrack.limits import MAX_FRAME
@@ -24,7 +25,6 @@ from mottrack.results import TrackLog
 DONT_CARE = "DontCare"
 _AB3DMOT_CLASSES = {1: "Pedestrian", 2: "Car", 3: "Cyclist"}
 _IMAGE_BOX, _BOX = ("left", "top", "right", "bottom"), ("height", "width", "length", "x", "y", "z", "ry")
-_TYPE = re.compile(rb"(?m)^(\d+ -?\d+ )([A-Za-z][\w.]*)(?= )")
 _OBJECT_ROW = re.compile(rb"(\xef\xbb\xbf)?\s*[A-Za-z][\w.]*( +\S+){14,15}\s*$")
 
 
@@ -82,11 +82,7 @@ def _read_frames(folder: Path) -> Rows3D:
 
 
 def _read(path: Path, data: bytes) -> Rows3D:
-    # A table of numbers alone is read ten times as fast, so the class names are swapped for numbers first.
-    pieces = _TYPE.split(data)
-    codes = {name: b"%d" % -number for number, name in enumerate(dict.fromkeys(pieces[2::3]), 1)}
-    pieces[2::3] = [codes[name] for name in pieces[2::3]]
-    table = read_table(path, b"".join(pieces))
+    table = read_table(path, data)
     if len(table) and table.width not in (15, 17, 18):
         longest = 0 if table.lengths is None else int(table.lengths.argmax())
         raise table.error(longest, f"the row has {table.width} values; KITTI's have 17 or 18, and AB3DMOT's have 15")
@@ -100,13 +96,11 @@ def _read(path: Path, data: bytes) -> Rows3D:
         names = np.array([_AB3DMOT_CLASSES.get(number, str(number)) for number in numbers.tolist()], str)[inverse]
         columns = {"scores": table.floats(6, "score"), "image_boxes": _columns(table, 2, _IMAGE_BOX)}
         return Rows3D.of(table.error, frames, names=names, boxes=_upright(_columns(table, 7, _BOX)), **columns)
-    known = {float(code): name.decode() for name, code in codes.items()}
-    kinds = table.numbers[:, 2].tolist() if len(table) else []
     return Rows3D.of(
         table.error,
         frames,
         ids=table.integers(1, "id"),
-        names=np.array([known.get(kind) or table.text(row, 2) for row, kind in enumerate(kinds)], str),
+        names=np.array(table.texts(2), str),
         hard=(table.floats(3, "truncation") > 0) | (table.floats(4, "occlusion") > 2),
         image_boxes=_columns(table, 6, _IMAGE_BOX),
         boxes=_upright(_columns(table, 10, _BOX)),

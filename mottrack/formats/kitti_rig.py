@@ -8,7 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from mottrack.errors import InputError
-from mottrack.formats.table import Table, read_table
+from mottrack.formats.delimited import read_table
+from mottrack.formats.table import Table
 from mottrack.formats.text import read_text
 from mottrack.projection import pose
 from mottrack.settings import parse_numbers

@@ -151,7 +151,7 @@ def _read_frames(
         raise table.error(int(fractional[0]), cause)
     numbers = table.integers(at["frame"], name)
     if column_key(name) == "imageid":
-        numbers, first_frame = frames_of_names(table, [str(number) for number in numbers], settings, video)
+        numbers, first_frame = frames_of_names(table, list(map(str, numbers.tolist())), settings, video)
     else:
         first_frame = 0 if (numbers == 0).any() or column_key(name) in ("frameindex", "frameidx") else 1
         if first_frame == 0 and numbers.min(initial=1) > 0 and numbers.max(initial=0) == video.frame_count:

@@ -10,10 +10,11 @@ import numpy as np
 
 from mottrack.errors import InputError
 from mottrack.formats.classes import read_classes
+from mottrack.formats.delimited import read_table
 from mottrack.formats.named_columns import name_columns, read_switch
 from mottrack.formats.radar_arrays import load_arrays, per_scan
 from mottrack.formats.settings import ReadSettings
-from mottrack.formats.table import Table, read_table
+from mottrack.formats.table import Table
 
 _FRAME = ("frame", "frame_index", "frame_id", "frame_number", "scan")
 _ID = ("track_id", "tracker_id", "object_id", "target_id", "id", "particle")

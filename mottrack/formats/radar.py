@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from mottrack.errors import InputError
+from mottrack.formats.delimited import read_table
 from mottrack.formats.radar_arrays import ARRAY_SUFFIXES, load_arrays, per_scan, pick_points
 from mottrack.formats.radar_clock import in_seconds, read_times, steadied, usual_step, with_missing_frames
 from mottrack.formats.radar_columns import Found, point_roles, to_points
 from mottrack.formats.radar_settings import RadarReadSettings
-from mottrack.formats.table import Table, read_table, table_of_array
+from mottrack.formats.table import Table, table_of_array
 from mottrack.formats.text import read_bytes
 from mottrack.formats.ti_capture import read_capture
 from mottrack.formats.ti_packets import MAGIC

@@ -96,4 +96,4 @@ def per_scan(path: Path, arrays: Mapping[str, np.ndarray], name: str, scans: int
         fits = array.ndim == 3 and array.shape[2] >= 2
     if not (fits and len(array) == scans and array.dtype.kind in "fiu"):
         raise InputError(path, None, f"{name} is {array.dtype} {arrays[name].shape}; expected numbers as {expected}")
-    return array.astype(np.float64)
+    return array.astype(np.float64, copy=False)

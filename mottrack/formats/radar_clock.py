@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from mottrack.errors import InputError
+from mottrack.formats.delimited import read_table
 from mottrack.formats.radar_columns import TIME_UNITS, find_roles
-from mottrack.formats.table import read_table
 
 _LATE_STEPS = 10  # a time that goes back by more usual steps than this is a clock that wrapped, not a late scan
 _LONGEST_STEP_S = 5.0

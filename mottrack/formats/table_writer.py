@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from mottrack.compiled import kernel
 from mottrack.formats.outputs import STANDARD_STREAM
 
-_ROWS_AT_ONCE, _WIDEST_NUMBER = 20_000, 40
+_ROWS_AT_ONCE, _WRITES_AT_ONCE, _WIDEST_NUMBER = 20_000, 50, 40
 _TEXT, _EMPTY = -1, -(2**63)
 _ZERO, _POINT, _MINUS = b"0.-"
 
@@ -99,16 +100,24 @@ class TableStream:
     def __init__(self, path: Path, flush: bool = False) -> None:
         self._file = sys.stdout if path == STANDARD_STREAM else path.open("w", encoding="utf-8", newline="")
         self._flush, self._is_new = flush, True
+        self._waiting: list[Mapping[str, np.ndarray]] = []
 
     def write(self, columns: Mapping[str, np.ndarray]) -> None:
-        self._file.write(header_row(columns) * self._is_new + "".join(format_rows(columns)))
-        self._is_new = False
-        if self._flush:
+        self._waiting.append({name: np.array(column) for name, column in columns.items()})
+        if self._flush or len(self._waiting) >= _WRITES_AT_ONCE:
+            self._write_waiting()
+
+    def _write_waiting(self) -> None:
+        waiting, self._waiting = self._waiting, []
+        if waiting:
+            columns = {name: np.concatenate([part[name] for part in waiting]) for name in waiting[0]}
+            self._file.write(header_row(columns) * self._is_new + "".join(format_rows(columns)))
+            self._is_new = False
             self._file.flush()
 
     def __enter__(self) -> TableStream:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._file is not sys.stdout:
-            self._file.close()
+        with nullcontext() if self._file is sys.stdout else self._file:
+            self._write_waiting()

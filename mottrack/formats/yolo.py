@@ -9,10 +9,11 @@ import numpy as np
 from mottrack.errors import InputError, SettingsError
 from mottrack.formats.box_rows import BoxRows, Role, VideoFacts, centred
 from mottrack.formats.classes import listed_names
+from mottrack.formats.delimited import read_table
 from mottrack.formats.folders import list_files
 from mottrack.formats.frame_files import number_files
 from mottrack.formats.settings import ReadSettings
-from mottrack.formats.table import Table, read_table
+from mottrack.formats.table import Table
 from mottrack.formats.text import read_text
 
 _BOX_FIELDS = 5

@@ -16,9 +16,9 @@ from mottrack.settings import build
 from mottrack.simulate.clip import CLASS_NAMES, FPS, street_clip
 
 
-def write_clip(folder: Path, progress: Progress) -> tuple[Path, Path, Path]:
+def write_clip(folder: Path, progress: Progress, seconds: float = 8.0) -> tuple[Path, Path, Path]:
     """Write the clip, its detections and its truth, and return their paths."""
-    clip, names = street_clip(), np.array(list(CLASS_NAMES.values()), object)
+    clip, names = street_clip(seconds), np.array(list(CLASS_NAMES.values()), object)
     paths = folder / "street.mp4", folder / "street-detections.csv", folder / "street-truth.csv"
     with Outputs() as outputs:
         with VideoWriter(outputs.reserve(paths[0]), FPS, small=True) as writer:
