@@ -1,4 +1,4 @@
-"""Signals, a full disk, a closed pipe and a first run under odd conditions lose nothing, and leave nothing half done."""
+"""Signals, a full disk, a closed pipe and odd first runs lose nothing, and leave nothing half done."""
 
 import os
 import shutil

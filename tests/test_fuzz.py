@@ -1,4 +1,4 @@
-"""A damaged file of any kind gives a result or one line, and never a traceback."""
+"""A damaged file of any kind gives a result or one line, and never a traceback. FUZZ_ROUNDS=2000 looks harder."""
 
 import json
 import os
@@ -17,6 +17,10 @@ from mottrack.pipeline.demo_boxes3d import write_street
 from mottrack.simulate.boxes3d import simulate_street
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "15"))
+ONCE_FAILED = {
+    "labels/a_2.txt": [151], "det.npy": [87], "seq/seqinfo.ini": [312], "a.state": [84, 176, 408], "radar.npz": [62],
+    "frame_times.csv": [377], "drive-calib.txt": [290, 465], "drive-detections.txt": [290], "drive-poses.txt": [269],
+}  # fmt: skip
 _ODD = (
     b'|0|-1|1e308|-1e308|1e-320|nan|inf|1e999|99999999999999999999|1e7|0.5|1,5|x|"|[]|{}|null|true|"a"|[1]|\0|\xff|\n|;'
 )
@@ -126,11 +130,12 @@ def damage_file(rng, source, target):
             archive.writestr(name, damaged(rng, sound.read(name)) if name == chosen else sound.read(name))
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("name", COMMANDS)
 def test_a_damaged_file_gives_a_result_or_one_line(name, originals, tmp_path, cli, capsys):
     shutil.copytree(originals, tmp_path, dirs_exist_ok=True)
     cli(*COMMANDS[name].split())
-    for seed in range(ROUNDS):
+    for seed in [*range(ROUNDS), *ONCE_FAILED.get(name, ())]:
         damage_file(np.random.default_rng(seed), originals / name, Path(name))
         status = main(COMMANDS[name].split())
         message = capsys.readouterr().err

@@ -25,10 +25,10 @@ class History:
         """The rows of tracks that were ever confirmed, by frame and id, and the fields that every `TrackLog` has."""
         rows, stamps = np.frombuffer(self._rows).reshape(-1, self._columns), np.frombuffer(self._stamps).reshape(-1, 3)
         stamps = np.repeat(stamps[:, :2], stamps[:, 2].astype(np.int64), axis=0)
-        serials, confirmed = rows[:, SERIAL].astype(np.int64), rows[:, ID] > 0
-        id_of_serial = np.zeros(serials.max(initial=0) + 1, np.int64)
-        id_of_serial[serials[confirmed]] = rows[confirmed, ID]
-        ids = id_of_serial[serials]
+        serials, confirmed = np.unique(rows[:, SERIAL]), rows[:, ID] > 0
+        tracks, id_of_track = serials.searchsorted(rows[:, SERIAL]), np.zeros(len(serials), np.int64)
+        id_of_track[tracks[confirmed]] = rows[confirmed, ID]
+        ids = id_of_track[tracks]
         order = np.lexsort((~confirmed, ids, stamps[:, 0]))
         order = order[ids[order] > 0]
         # With max_objects, a track's early frames can meet the last predictions of the one whose id it inherits.

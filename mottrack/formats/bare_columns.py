@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mottrack.errors import InputError
+from mottrack.formats.arrays import load_arrays
 from mottrack.formats.box_rows import BoxRows, Role
 from mottrack.formats.classes import read_classes
 from mottrack.formats.mot import read_mot
@@ -20,16 +21,7 @@ _AB3DMOT_CLASSES = {1: "Pedestrian", 2: "Car", 3: "Cyclist"}
 
 def read_array_table(path: Path) -> Table:
     """A .npy file of rows, or of (frames, boxes, 4 to 6) padded with NaN."""
-    try:
-        array = np.load(path, mmap_mode="r", allow_pickle=False)
-    except (ValueError, EOFError) as error:
-        advice = "; save one 2D array with a frame column, made with numpy.concatenate"
-        cause = (
-            "holds Python objects, which are never loaded" + advice
-            if "object" in str(error)
-            else "is cut off or damaged"
-        )
-        raise InputError(path, None, cause) from None
+    (array,) = load_arrays(path, "save one 2D array with a frame column, made with numpy.concatenate").values()
     if array.dtype.kind in "iuf" and array.ndim == 3 and 4 <= array.shape[2] <= 6:
         frames, rows = np.nonzero(~np.isnan(array[:, :, 0]))
         header = ["frame", "x1", "y1", "x2", "y2", "score", "class"][: array.shape[2] + 1]
@@ -51,7 +43,8 @@ def read_bare(table: Table, role: Role, settings: ReadSettings) -> BoxRows:
         _refuse_other_layouts(table)
     if role != "detections" or table.width <= _MOT_COLUMNS + 1:
         return read_mot(table, role)
-    embeddings = values[:, _MOT_COLUMNS:].astype(np.float32)
+    with np.errstate(over="ignore"):
+        embeddings = values[:, _MOT_COLUMNS:].astype(np.float32)
     if not np.isfinite(embeddings).all():
         raise table.error(int(np.isfinite(embeddings).all(axis=1).argmin()), "the embedding must be all numbers")
     rows = read_mot(dataclasses.replace(table, numbers=values[:, :_MOT_COLUMNS]), role)

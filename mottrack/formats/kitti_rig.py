@@ -11,6 +11,7 @@ from mottrack.errors import InputError
 from mottrack.formats.delimited import read_table
 from mottrack.formats.table import Table
 from mottrack.formats.text import read_text
+from mottrack.limits import MAX_COORDINATE
 from mottrack.projection import pose
 from mottrack.settings import parse_numbers
 
@@ -47,7 +48,7 @@ def read_rig(path: Path) -> Rig:
                 matrices[key][:3, :columns] = np.reshape(parse_numbers(values), (3, columns))
             except ValueError:
                 raise InputError(path, number, f"{line.split()[0].rstrip(':')} must be {3 * columns} numbers") from None
-            if abs(np.linalg.det(matrices[key])) < 1e-9:
+            if abs(matrices[key]).max() > MAX_COORDINATE or abs(np.linalg.det(matrices[key])) < 1e-9:
                 raise InputError(path, number, "the matrix cannot be inverted")
     if "p2" not in matrices:
         raise InputError(path, None, "has no line for P2, the camera's projection")
@@ -82,7 +83,8 @@ def read_poses(path: Path) -> np.ndarray:
         raise table.error(0, f"the row has {table.width} values; a pose has 12 or 16")
     poses = np.tile(np.eye(4), (len(table), 1, 1))
     poses[:, :3] = np.column_stack([table.floats(index, "the pose") for index in range(12)]).reshape(-1, 3, 4)
-    rigid = np.isclose(poses[:, :3, :3] @ poses[:, :3, :3].mT, np.eye(3), atol=0.01).all(axis=(1, 2))
+    turns, near = poses[:, :3, :3].clip(-2, 2), (abs(poses) <= MAX_COORDINATE).all(axis=(1, 2))
+    rigid = near & np.isclose(turns @ turns.mT, np.eye(3), atol=0.01).all(axis=(1, 2))
     if not rigid.all():
         raise table.error(int(rigid.argmin()), "the pose is not a rotation and a shift, written row by row")
     return _TO_CAMERA.T @ poses @ _TO_CAMERA

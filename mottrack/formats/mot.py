@@ -14,6 +14,7 @@ from mottrack.formats.box_rows import BoxRows, Role
 from mottrack.formats.table import Table
 from mottrack.formats.table_writer import format_rows
 from mottrack.formats.text import read_text
+from mottrack.limits import MAX_FRAME
 from mottrack.results import TrackLog
 from mottrack.settings import FRAME_RATES, in_range, parse_size
 
@@ -101,6 +102,7 @@ def find_sequence_info(path: Path) -> SequenceInfo | None:
         values = {key: value for section in parser.values() for key, value in section.items()}
         fps = in_range(float(values["framerate"]), FRAME_RATES) if "framerate" in values else None
         size = parse_size((values["imwidth"], values["imheight"])) if {"imwidth", "imheight"} <= set(values) else None
-        return SequenceInfo(file, fps, int(values["seqlength"]) if "seqlength" in values else None, size)
+        length = int(in_range(int(values["seqlength"]), (0, MAX_FRAME))) if "seqlength" in values else None
+        return SequenceInfo(file, fps, length, size)
     except (configparser.Error, ValueError) as error:
         raise InputError(file, None, f"is not a valid seqinfo.ini: {str(error).splitlines()[0]}") from None

@@ -9,10 +9,11 @@ from pathlib import Path
 import numpy as np
 
 from mottrack.errors import InputError
+from mottrack.formats.arrays import load_arrays
 from mottrack.formats.classes import read_classes
 from mottrack.formats.delimited import read_table
 from mottrack.formats.named_columns import name_columns, read_switch
-from mottrack.formats.radar_arrays import load_arrays, per_scan
+from mottrack.formats.radar_arrays import per_scan
 from mottrack.formats.settings import ReadSettings
 from mottrack.formats.table import Table
 

@@ -1,68 +1,13 @@
-"""The arrays of a .npz, .npy or .mat file. Nothing is unpickled."""
+"""A radar's points, times and truth among the arrays of a file."""
 
 from __future__ import annotations
 
-import io
-import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
 
 from mottrack.errors import InputError
-from mottrack.formats.text import check_archive, read_bytes
-
-ARRAY_SUFFIXES = (".npz", ".npy", ".mat")
-_DAMAGE = (OSError, EOFError, IndexError, TypeError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error)
-
-
-def load_arrays(path: Path) -> dict[str, np.ndarray]:
-    """By lower-case name. The one array of a .npy is named `points`."""
-    data = read_bytes(path)
-    if data.startswith(b"PK"):
-        check_archive(path)
-    try:
-        if path.suffix.lower() == ".mat":
-            arrays = _load_matlab(data)
-        else:
-            loaded = np.load(io.BytesIO(data), allow_pickle=False)
-            arrays = {"points": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
-    except NotImplementedError:
-        raise InputError(path, None, "uses a format version that is not read; in MATLAB, save it with '-v7'") from None
-    except (ValueError, SyntaxError, TokenError, *_DAMAGE) as error:
-        if "Object arrays" in str(error):
-            cause = "holds Python objects, which are never loaded; pad the scans with NaN and save one float array"
-            raise InputError(path, None, cause) from None
-        raise InputError(path, None, f"is not a {path.suffix} file, or is cut off or damaged") from None
-    return {name.lower(): np.asarray(value) for name, value in arrays.items()}
-
-
-def _load_matlab(data: bytes) -> dict[str, np.ndarray]:
-    from scipy.io import loadmat
-    from scipy.io.matlab import MatReadError
-
-    try:
-        content = loadmat(io.BytesIO(data))
-    except MatReadError as error:
-        raise ValueError from error
-    return {name: _plain(value) for name, value in content.items() if not name.startswith("__")}
-
-
-def _plain(value: np.ndarray) -> np.ndarray:
-    """A cell array of names as text, and one of scans as a NaN-padded array."""
-    if value.dtype != object:
-        return value
-    cells = [np.asarray(cell) for cell in value.ravel()]
-    if all(cell.dtype.kind == "U" for cell in cells):
-        return np.array(["".join(cell.ravel()) for cell in cells])
-    if not all(cell.dtype.kind in "fiu" and cell.ndim == 2 for cell in cells):
-        return value
-    padded = np.full((len(cells), *np.max([cell.shape for cell in cells], axis=0)), np.nan)
-    for scan, cell in zip(padded, cells, strict=True):
-        scan[: cell.shape[0], : cell.shape[1]] = cell
-    return padded
 
 
 def pick_points(path: Path, arrays: Mapping[str, np.ndarray]) -> tuple[np.ndarray, list[str] | None]:

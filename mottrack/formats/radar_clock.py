@@ -65,7 +65,8 @@ def read_times(path: Path, unit: str | None = None) -> tuple[np.ndarray | None, 
         raise InputError(path, None, "holds no times")
     found = find_roles(path, table.header or [])
     if table.header is None and table.width <= 2:
-        counting = [column for column in range(table.width) if (np.diff(table.numbers[:, column]) == 1).mean() > 0.5]
+        ones = (np.diff(table.numbers, axis=0) == 1).sum(axis=0)
+        counting = [column for column in range(table.width) if 2 * ones[column] >= len(table)]
         if table.width == 1:
             found = {"time": (0, None)}
         elif len(counting) == 1:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import json
-import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from mottrack.errors import InputError
-from mottrack.formats.text import check_archive
+from mottrack.formats.arrays import load_arrays
 
 FORMAT_VERSION = 1
 _HEADER = "mottrack_state"
@@ -26,13 +24,11 @@ def write_state(path: Path, header: Mapping[str, Any], arrays: Mapping[str, np.n
 
 
 def read_state(path: Path) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-    check_archive(path)
+    arrays = load_arrays(path, "it is not a saved tracker state")
     try:
-        with np.load(path, allow_pickle=False) as archive:
-            arrays = dict(archive)
         header = json.loads(str(arrays.pop(_HEADER)))
         version = int(header["version"])
-    except (KeyError, TypeError, ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error):
+    except (KeyError, TypeError, ValueError, OverflowError, RecursionError):
         raise InputError(path, None, "is not a saved tracker state, or is damaged") from None
     if version > FORMAT_VERSION:
         raise InputError(

@@ -124,7 +124,9 @@ def table_of_array(path: Path, numbers: np.ndarray, header: Sequence[str] | None
     def load_rows() -> Rows:
         return [(number, [repr(value) for value in row]) for number, row in enumerate(numbers.tolist(), 1)]
 
-    return Table(path, None if header is None else list(header), numbers.astype(np.float64), load_rows, place="row")
+    return Table(
+        path, None if header is None else list(header), np.asarray(numbers, np.float64), load_rows, place="row"
+    )
 
 
 def to_number(cell: str) -> float:

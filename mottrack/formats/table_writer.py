@@ -53,7 +53,7 @@ def _as_integers(values: np.ndarray, decimals: int, words: dict[str, int]) -> tu
     if values.dtype.kind in "biu":
         return 0, values
     if values.dtype.kind == "f":
-        scaled = np.rint(values.astype(np.float64) * 10.0**decimals)
+        scaled = np.rint(values.astype(np.float64).clip(-1e99, 1e99) * 10.0**decimals)
         if not (abs(scaled) >= 2.0**62).any():
             return decimals, np.where(np.isnan(scaled), _EMPTY, scaled).astype(np.int64)
         values = np.array([repr(value) if value == value else "" for value in values.tolist()])

@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from mottrack.errors import InputError
+from mottrack.errors import InputError, needs_extra
 from mottrack.formats.ti_capture import ScanDecoder, config_commands
 from mottrack.recording import Scan
 
@@ -22,10 +22,8 @@ def is_serial_port(path: Path) -> bool:
 
 
 def open_port(path: Path, baud: int, timeout_s: float = _POLL_S) -> Any:
-    try:
+    with needs_extra("serial", "reading a serial port"):
         import serial
-    except ImportError:
-        raise InputError(path, None, "reading a serial port needs pyserial: pip install 'mottrack[serial]'") from None
     try:
         return serial.Serial(str(path), baud, timeout=timeout_s, write_timeout=2)
     except (serial.SerialException, ValueError) as error:

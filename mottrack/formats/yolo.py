@@ -129,5 +129,5 @@ def _split_rows(
         points = np.where(np.arange(table.width) < ends[:, None], values, np.nan)
         xs, ys = points[:, 1::2], points[:, 2::2]
         boxes = np.column_stack([np.nanmin(xs, 1), np.nanmin(ys, 1), np.nanmax(xs, 1), np.nanmax(ys, 1)])
-    ids = np.where(with_id, last, -1).astype(np.int64) if has_id else None
+    ids = np.where(with_id, last, -1).clip(-1, 2**62).astype(np.int64) if has_id else None
     return boxes, values[rows, ends] if has_score else None, ids

@@ -76,4 +76,4 @@ def _load(path: Path) -> tuple[Any, dict[str, float]]:
         tracker.restore(arrays)
         return tracker, {name: float(value) for name, value in header["position"].items()}
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
-        raise InputError(path, None, f"is a damaged tracker state ({error})") from None
+        raise InputError(path, None, f"is a damaged tracker state ({str(error)[:100]})") from None
