@@ -18,9 +18,17 @@ from mottrack.simulate.boxes3d import simulate_street
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "15"))
 ONCE_FAILED = {
-    "labels/a_2.txt": [151], "det.npy": [87], "seq/seqinfo.ini": [312], "a.state": [84, 176, 408], "radar.npz": [62],
-    "frame_times.csv": [377], "drive-calib.txt": [290, 465], "drive-detections.txt": [290], "drive-poses.txt": [269],
-}  # fmt: skip
+    "labels/a_2.txt": [151],
+    "det.npy": [87],
+    "seq/seqinfo.ini": [312],
+    "a.state": [84, 176, 408],
+    "radar.npz": [62, 721],
+    "radar.csv": [679],
+    "frame_times.csv": [377, 898],
+    "drive-calib.txt": [290, 465],
+    "drive-detections.txt": [290],
+    "drive-poses.txt": [269],
+}
 _ODD = (
     b'|0|-1|1e308|-1e308|1e-320|nan|inf|1e999|99999999999999999999|1e7|0.5|1,5|x|"|[]|{}|null|true|"a"|[1]|\0|\xff|\n|;'
 )

@@ -48,6 +48,11 @@ CHAINS = [
     {"clustering": "euclidean"},
     {"estimate_ego": True},
 ]
+# A child's peak memory starts at its parent's size, so a small process stands between.
+_METER = """import resource, subprocess, sys, time
+began = time.perf_counter()
+subprocess.run(sys.argv[1:], capture_output=True, check=True)
+print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 SHAPES = "--line 0,700,2000,700 --zone 300,300,900,300,900,900,300,900"
 
 
@@ -223,14 +228,9 @@ def peak_mb(call):
 
 def as_process(line):
     """The seconds and the peak resident MB of a whole command."""
-    began = time.perf_counter()
-    process = subprocess.Popen(
-        [sys.executable, "-m", "mottrack", *shlex.split(line)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise RuntimeError(f"`mottrack {line}` failed")
-    return time.perf_counter() - began, usage.ru_maxrss / 1024
+    arguments = [sys.executable, "-c", _METER, sys.executable, "-m", "mottrack", *shlex.split(line)]
+    seconds, peak_kb = subprocess.check_output(arguments).split()
+    return float(seconds), int(peak_kb) / 1024
 
 
 def time_cases(words, seed):
@@ -260,6 +260,7 @@ def time_long_runs(rng):
     """A lap of 3000 frames or 1000 scans is repeated. Objects come and go all the time."""
     frames, scans = by_frame(detected(rng, walkers(rng, 3000, 15))), [s.points for s in traffic(rng, 100, 8)[0]]
     for tracker, lap, count in ((mottrack.BoxTracker(), frames, 10**7), (mottrack.RadarTracker(), scans, 10**6)):
+        tracker.update(lap[0], 0)  # loads its kernels
         steps, step_s = enumerate(itertools.cycle(lap)), 1 / 30 if lap is frames else 0.1
         for tenth in range(1, 11):
             began = time.perf_counter()

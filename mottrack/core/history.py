@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from array import array
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from mottrack.results import CLASS, DETECTION, ID, SCORE, SERIAL, FrameResult
+
+_ROWS_AT_ONCE = 10_000
 
 
 class History:
@@ -16,13 +19,16 @@ class History:
         self._rows, self._stamps = bytearray(), array("d")  # these grow in place, so no second copy is ever held
 
     def add(self, frame: int, result: FrameResult) -> None:
-        """Keep one frame's rows, which may include tentative tracks with the id 0."""
+        """Keep the next frame's rows, which may include tentative tracks with the id 0."""
         if count := len(result.rows):
             self._rows += result.rows.data
             self._stamps.extend((frame, result.time_s, count))
 
     def finish(self) -> tuple[np.ndarray, dict[str, Any]]:
-        """The rows of tracks that were ever confirmed, by frame and id, and the fields that every `TrackLog` has."""
+        """The rows of tracks that were ever confirmed, by frame and id, and the fields that every `TrackLog` has.
+
+        They are sorted in place, so call it once.
+        """
         rows, stamps = np.frombuffer(self._rows).reshape(-1, self._columns), np.frombuffer(self._stamps).reshape(-1, 3)
         stamps = np.repeat(stamps[:, :2], stamps[:, 2].astype(np.int64), axis=0)
         serials, confirmed = np.unique(rows[:, SERIAL]), rows[:, ID] > 0
@@ -35,9 +41,12 @@ class History:
         repeated = np.zeros(len(order), bool)
         repeated[1:] = (np.diff(ids[order]) == 0) & (np.diff(stamps[order, 0]) == 0)
         order = order[~repeated]
-        rows = rows[order]
+        frames = stamps[order, 0].astype(np.int64)
+        for start, stop in pairwise([*frames.searchsorted(frames[::_ROWS_AT_ONCE]), len(order)]):  # whole frames
+            rows[start:stop] = rows.take(order[start:stop], axis=0)
+        rows = rows[: len(order)]
         return rows, {
-            "frames": stamps[order, 0].astype(np.int64),
+            "frames": frames,
             "times_s": stamps[order, 1],
             "ids": ids[order],
             "scores": rows[:, SCORE],

@@ -10,6 +10,8 @@ from mottrack.evaluation.matching import assign
 from mottrack.evaluation.scene import Scene
 from mottrack.evaluation.tally import Figures, Tally, ratio
 
+_SPEEDS = (-1e9, 1e9)  # beyond them lies garbage, whose square would overflow
+
 
 def count_gospa(scene: Scene) -> Tally:
     cutoff = scene.greatest_distance**2
@@ -28,7 +30,7 @@ def count_errors(scene: Scene, chosen: np.ndarray, truth: np.ndarray | None, tra
     if truth is not None and tracks is not None:
         axes = min(truth.shape[1], tracks.shape[1])
         rows, partners = scene.truth.rows[scene.pair_truth[pairs]], scene.tracks.rows[scene.pair_track[pairs]]
-        squares = ((truth[rows, :axes] - tracks[partners, :axes]) ** 2).sum(axis=1)
+        squares = ((truth[rows, :axes].clip(*_SPEEDS) - tracks[partners, :axes].clip(*_SPEEDS)) ** 2).sum(axis=1)
     return {
         "position_squares": float((scene.distance[pairs] ** 2).sum()),
         "velocity_squares": float(np.nansum(squares)),

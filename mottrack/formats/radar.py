@@ -12,9 +12,9 @@ import numpy as np
 
 from mottrack.errors import InputError
 from mottrack.formats.arrays import ARRAY_SUFFIXES, load_arrays
+from mottrack.formats.clock import in_seconds, read_times, steadied, usual_step, with_missing_frames
 from mottrack.formats.delimited import read_table
 from mottrack.formats.radar_arrays import per_scan, pick_points
-from mottrack.formats.radar_clock import in_seconds, read_times, steadied, usual_step, with_missing_frames
 from mottrack.formats.radar_columns import Found, point_roles, to_points
 from mottrack.formats.radar_settings import RadarReadSettings
 from mottrack.formats.table import Table, table_of_array

@@ -42,7 +42,7 @@ class FrameTracker:
         self.tracker, self._frame, self._time_s = tracker, 0, 0.0
         self.detector: Any = None
         self._warp: np.ndarray | None = None
-        self._colour, self._classes = pixels.colour, None
+        self.uses_colour, self._classes = pixels.colour, None
         self.box_count = 0
         self._camera: Any = None
         self._warps: dict[int, np.ndarray] = {}
@@ -101,7 +101,7 @@ class FrameTracker:
         if picture is not None:
             if self._camera is not None:
                 warp = self._camera.estimate(picture, found)
-            if self._colour and looks is None:
+            if self.uses_colour and looks is None:
                 from mottrack.pixels.colour import describe_colours
 
                 looks = describe_colours(picture, found)

@@ -13,9 +13,9 @@ from mottrack.errors import InputError, LimitError, MottrackError
 from mottrack.formats.box_rows import BoxRows
 from mottrack.formats.boxes import read_boxes
 from mottrack.formats.calibration import camera_file, read_calibration
+from mottrack.formats.clock import read_times, usual_step
 from mottrack.formats.mot import find_sequence_info
 from mottrack.formats.radar import read_recording
-from mottrack.formats.radar_clock import read_times, usual_step
 from mottrack.formats.text import read_yaml
 from mottrack.jobs.fuse import FuseJob
 from mottrack.pipeline.recording import Timing, facts_of, refuse_other_video

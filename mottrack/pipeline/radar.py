@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from mottrack.errors import SettingsError
+from mottrack.formats.clock import usual_step
 from mottrack.formats.outputs import Outputs
 from mottrack.formats.radar import read_recording
-from mottrack.formats.radar_clock import usual_step
 from mottrack.formats.table_writer import write_table
 from mottrack.formats.ti_serial import is_serial_port
 from mottrack.jobs.radar import RadarJob, SerialSettings

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mottrack.formats.radar_clock import usual_step
+from mottrack.formats.clock import usual_step
 from mottrack.formats.video_writer import VideoWriter
 from mottrack.pipeline.report import Progress
 from mottrack.projection import pose, to_cartesian, transformed

@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mottrack.boxes.settings import BoxSettings
 from mottrack.compiled import Stage
 from mottrack.core.history import History
 from mottrack.errors import LimitError
 from mottrack.formats.box_rows import BoxRows
+from mottrack.formats.clock import usual_step
 from mottrack.pipeline.frames import FrameTracker
 from mottrack.pipeline.recording import Timing
 from mottrack.pipeline.report import Progress
 from mottrack.pipeline.tracker_input import as_array
 from mottrack.refine.look_ahead import look_ahead
-from mottrack.refine.style import BOXES
+from mottrack.refine.style import BOXES, Style
 from mottrack.results import BOX, BOX_COLUMNS, BOX_VELOCITY, DETECTION, TrackLog
 
 if TYPE_CHECKING:
@@ -32,8 +32,15 @@ class RecordedRun:
     """rows: the detections, or None for the detector. every: detections are used on every nth frame."""
 
     def __init__(
-        self, frames: FrameTracker, rows: BoxRows | None, timing: Timing, video: Video | None, every: int
+        self,
+        frames: FrameTracker,
+        rows: BoxRows | None,
+        timing: Timing,
+        video: Video | None,
+        size: tuple[int, int] | None,
+        every: int,
     ) -> None:
+        self.size = size
         self.frames, self.timing, self.video, self.every, self.phase = frames, timing, video, every, 0
         self._frame_of_row, self._found, self._looks = np.empty(0, int), np.empty((0, 6)), None
         if rows is not None:
@@ -43,7 +50,34 @@ class RecordedRun:
             self._frame_of_row, self._found = rows.frames, as_array(rows, frames.tracker)
             self._looks, self._error = rows.embeddings, rows.error
 
-    def track(self, progress: Progress, *, online: bool, first: int = 0, offset_s: float = 0.0) -> TrackLog:
+    def track(self, progress: Progress, *, online: bool, keep_ids: bool, first: int, offset_s: float) -> TrackLog:
+        """keep_ids: look-ahead leaves the tracker's ids. first: a frame. offset_s: to the tracker's clock."""
+        if online:
+            return self._follow(progress, online, first, offset_s)
+        tracker = self.frames.tracker
+        keep_ids = keep_ids or tracker.settings.preset == "sort" or tracker.settings.lifecycle.max_objects is not None
+        return look_ahead(
+            self._follow(progress, online, first, offset_s),
+            self._style(),
+            times_of=self.timing.times_of,
+            image_size=self.size,
+            keep_ids=keep_ids,
+        )
+
+    def _style(self) -> Style:
+        """Of look-ahead, within what the user's settings promise."""
+        settings, frame_s = self.frames.tracker.settings, 1 / self.timing.fps
+        style = BOXES.within(settings.lifecycle, frame_s)
+        if settings.preset == "sort":
+            style = style._replace(noise=1e-6, fill_s=np.inf)
+        if self._looks is not None or self.frames.uses_colour:  # motion alone must not overrule appearance
+            style = style._replace(cut_gap_s=np.inf, cut_distance=0)
+        detector_step_s = max(usual_step(self._frame_of_row), self.every) * frame_s
+        return style._replace(
+            acceleration=style.acceleration * settings.agility, fill_s=max(style.fill_s, 1.5 * detector_step_s)
+        )
+
+    def _follow(self, progress: Progress, online: bool, first: int, offset_s: float) -> TrackLog:
         """Unless `online`, the log has the frames before confirmation, and by default the detections' own boxes."""
         frames, tracker, history = self.frames, self.frames.tracker, History(BOX_COLUMNS)
         as_detected = not online and tracker.settings.preset != "sort"
@@ -98,28 +132,3 @@ def _use_detected_boxes(rows: np.ndarray, found: np.ndarray) -> None:
     for row in range(len(rows)):
         for side in range(4 if rows[row, DETECTION] >= 0 else 0):
             rows[row, BOX + side] = found[int(rows[row, DETECTION]), side]
-
-
-def refine_boxes(
-    log: TrackLog,
-    settings: BoxSettings,
-    timing: Timing,
-    size: tuple[int, int] | None,
-    *,
-    keep_ids: bool,
-    by_looks: bool,
-) -> TrackLog:
-    """Look-ahead, within what the user's settings promise. by_looks: appearance had a say in the tracker's links."""
-    lifecycle, frame_s = settings.lifecycle, 1 / timing.fps
-    style = BOXES.within(lifecycle, frame_s)
-    steps_s = np.diff(log.times_s[log.observed])
-    usual_step_s = float(np.median(steps_s[steps_s > 0])) if steps_s.any() else frame_s  # of the detector
-    style = style._replace(
-        acceleration=style.acceleration * settings.agility, fill_s=max(style.fill_s, 1.5 * usual_step_s)
-    )
-    if by_looks:  # motion alone must not overrule it
-        style = style._replace(cut_gap_s=np.inf, cut_distance=0)
-    if settings.preset == "sort":
-        style, keep_ids = style._replace(noise=1e-6, fill_s=np.inf), True
-    keep_ids = keep_ids or lifecycle.max_objects is not None
-    return look_ahead(log, style, times_of=timing.times_of, image_size=size, keep_ids=keep_ids)

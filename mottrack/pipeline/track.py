@@ -20,7 +20,7 @@ from mottrack.formats.track_files import track_layout, write_tracks
 from mottrack.jobs.track import TrackJob
 from mottrack.pipeline import state
 from mottrack.pipeline.frames import FrameTracker, start_tracker
-from mottrack.pipeline.recorded import RecordedRun, refine_boxes
+from mottrack.pipeline.recorded import RecordedRun
 from mottrack.pipeline.recording import Timing, facts_of, refuse_other_video
 from mottrack.pipeline.report import Progress, Report, plural
 from mottrack.results import TrackLog
@@ -139,16 +139,13 @@ def _track(
     offset_s = position["next_s"] - float(timing.times_of(first))
     if job.state.resume is None or offset_s < 0.5 / timing.fps:  # the file's own times follow the saved ones
         offset_s = 0.0
-    by_looks = job.pixels.colour or (rows is not None and rows.embeddings is not None)
     with ExitStack() as stack:
         frames = FrameTracker(job, tracker, outputs.reserve, stack)
-        recorded = RecordedRun(frames, rows, timing, recording.video, job.pixels.detect_every)
+        recorded = RecordedRun(frames, rows, timing, recording.video, recording.size, job.pixels.detect_every)
         recording.rows = rows = None
-        log = recorded.track(progress, online=job.online, first=first, offset_s=offset_s)
+        log = recorded.track(progress, online=job.online, keep_ids=job.state.used, first=first, offset_s=offset_s)
     if saved_state:
         state.store(saved_state, tracker, frames=done - first + timing.frame_count, next_s=timing.end_s + offset_s)
-    if not job.online:
-        log = refine_boxes(log, tracker.settings, timing, recording.size, keep_ids=job.state.used, by_looks=by_looks)
     report.notes += frames.remarks(log.track_count)
     return log
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,6 +33,7 @@ def look_ahead(
     if not len(series.rows):
         return log.take(series.rows)
     bounds, (noise, style) = _bounds(log, image_size), fit_noise(series, style)
+    log = _carried(log)
     if not keep_ids:
         series.ids = relink(series, noise, style, bounds)
         order = np.argsort(series.ids * (series.frames.max() + 1) + series.frames, kind="stable")
@@ -40,9 +42,19 @@ def look_ahead(
         series.ids, noise = np.cumsum(series.starts), noise[order]
         del order
     states = smooth(series, series.starts, noise, style, series.values.shape[1])
+    series.values = series.strengths = noise = np.empty(0)  # a long run's memory peaks from here on
     sources, offsets = fill(series, states, style, bounds)
-    series.values = series.sizes = series.strengths = noise = np.empty(0)  # a long run's memory peaks below
-    return _assemble(log, series, states, sources, offsets, times_of)
+    series.sizes = np.empty(0)
+    path = _interpolate(series, states, sources, offsets, times_of, 2 if log.positions is None else None)
+    del states
+    return _assemble(log, series, sources, path)
+
+
+def _carried(log: TrackLog) -> TrackLog:
+    """Without the columns that the series has taken over. If the caller keeps no reference, their memory is freed."""
+    unused = np.empty(0)
+    boxes = None if log.positions is None else log.boxes
+    return log.replace(frames=unused, times_s=unused, ids=unused, classes=unused, boxes=boxes, velocities=None)
 
 
 def _bounds(log: TrackLog, image_size: tuple[int, int] | None) -> Bounds:
@@ -66,27 +78,42 @@ def _is_supported(series: Series, style: Style) -> np.ndarray:
     return ((hits > 1) & (is_sure | (support * frame_s >= style.least_support_s) | (2 * hits > frames)))[series.ids]
 
 
-def _assemble(
-    log: TrackLog,
+class _Path(NamedTuple):
+    """Every row of the result. filled: those that no sensor saw. share: how far each lies towards the next sighting."""
+
+    frames: np.ndarray
+    times_s: np.ndarray
+    values: np.ndarray
+    rates: np.ndarray
+    filled: np.ndarray
+    share: np.ndarray
+
+
+def _interpolate(
     series: Series,
     states: np.ndarray,
     sources: np.ndarray,
     offsets: np.ndarray,
     times_of: Callable[[np.ndarray], np.ndarray] | None,
-) -> TrackLog:
-    """A filled row lies on the straight line between its neighbours, and takes the rest from the earlier one."""
+    rate_count: int | None,
+) -> _Path:
+    """A filled row lies on the straight line between its neighbours."""
     filled, frames = np.flatnonzero(offsets), series.frames[sources] + offsets
     before, times_s = sources[filled], series.times_s[sources]
     start_s, gap_s = series.times_s[before], np.maximum(series.times_s[before + 1] - series.times_s[before], 1e-9)
     evenly_s = start_s + gap_s * offsets[filled] / (series.frames[before + 1] - series.frames[before])
     times_s[filled] = evenly_s if times_of is None else times_of(frames[filled])
     share = ((times_s[filled] - start_s) / gap_s)[:, None]
-
-    is_box = log.positions is None
-    values, rates = states[sources, :, VALUE], states[sources, : 2 if is_box else None, RATE]
+    values, rates = (part.take(sources, axis=0) for part in (states[:, :, VALUE], states[:, :rate_count, RATE]))
     steps = states[before + 1, :, VALUE] - values[filled]
     values[filled] += share * steps
-    rates[filled] = steps[:, : rates.shape[1]] / gap_s[:, None]
+    rates[filled] = steps[:, :rate_count] / gap_s[:, None]
+    return _Path(frames, times_s, values, rates, filled, share)
+
+
+def _assemble(log: TrackLog, series: Series, sources: np.ndarray, path: _Path) -> TrackLog:
+    """What is not interpolated, a filled row takes from the sighting before it."""
+    (frames, times_s, values, rates, filled, share), is_box = path, log.positions is None
     rows, boxes = series.rows[sources], values if is_box else None
     if is_box:
         for axis in (0, 1):
@@ -95,7 +122,7 @@ def _assemble(
             values[:, 2 + axis] = values[:, axis] + size
     elif log.boxes is not None:
         boxes = log.boxes[rows]
-        boxes[filled] += share * (log.boxes[series.rows[before + 1]] - boxes[filled])
+        boxes[filled] += share * (log.boxes[series.rows[sources[filled] + 1]] - boxes[filled])
     detection_index = log.detection_index[rows]
     detection_index[filled] = -1
     return log.replace(

@@ -110,7 +110,7 @@ def _tag(text: str, size_px: int) -> tuple[np.ndarray, np.ndarray]:
 
 @kernel
 def _blend(luma: np.ndarray, chroma: np.ndarray, x: int, y: int, opacity: float, yuv: tuple[float, ...]) -> None:
-    luma[y, x] += int(round(opacity * (yuv[0] - luma[y, x])))  # noqa: RUF046
+    luma[y, x] = int(luma[y, x] + opacity * (yuv[0] - luma[y, x]) + 0.5)
     share = opacity * (0.25 + 0.25 * opacity)  # four pixels share a chroma sample, and each blends into it
     for plane in range(2):
         old = chroma[plane, y >> 1, x >> 1]
@@ -139,7 +139,7 @@ def _stroke(luma: np.ndarray, chroma: np.ndarray, segments: np.ndarray, radius: 
         joined = (
             index > 0 and segments[index - 1, 2] == segments[index, 0] and segments[index - 1, 3] == segments[index, 1]
         )
-        length_squared = max(dx * dx + dy * dy, 1e-12)
+        per_length_squared = 1 / max(dx * dx + dy * dy, 1e-12)
         top, bottom = min(y1, y1 + dy) - reach, max(y1, y1 + dy) + reach
         for y in range(int(min(max(top, 0.0), height)), int(min(max(bottom + 1, 0.0), height))):
             first, last = 0.0, 1.0  # the part of the segment within reach of this row
@@ -147,7 +147,7 @@ def _stroke(luma: np.ndarray, chroma: np.ndarray, segments: np.ndarray, radius: 
                 first, last = min(max((y - reach - y1) / dy, 0.0), 1.0), min(max((y + reach - y1) / dy, 0.0), 1.0)
             left, right = x1 + min(first * dx, last * dx) - reach, x1 + max(first * dx, last * dx) + reach
             for x in range(int(min(max(left, 0.0), width)), int(min(max(right + 1, 0.0), width))):
-                along = min(max(((x - x1) * dx + (y - y1) * dy) / length_squared, 0.0), 1.0)
+                along = min(max(((x - x1) * dx + (y - y1) * dy) * per_length_squared, 0.0), 1.0)
                 cover = min(reach - math.sqrt((x - x1 - along * dx) ** 2 + (y - y1 - along * dy) ** 2), 1.0)
                 if joined:
                     cover -= min(max(reach - math.sqrt((x - x1) ** 2 + (y - y1) ** 2), 0.0), 1.0)

@@ -75,6 +75,8 @@ def read_times(path: Path, unit: str | None = None) -> tuple[np.ndarray | None, 
         raise InputError(path, None, "needs a column of times; give it a header such as frame,time")
     frames = table.integers(found["frame"][0], "the frame") if "frame" in found else None
     times = table.floats(found["time"][0], "the time")
+    if (huge := np.flatnonzero(abs(times) > 1e20)).size:  # more than a clock's nanoseconds
+        raise table.error(int(huge[0]), f"the time is {times[huge[0]]:g}, which no clock gives")
     order = np.arange(len(times)) if frames is None else np.argsort(frames, kind="stable")
     if frames is not None and (np.diff(frames[order]) == 0).any():
         raise table.error(int(order[1:][np.diff(frames[order]) == 0][0]), "this frame has a time already")
