@@ -48,7 +48,7 @@ class _CompileNotice(event.Listener):
     def on_start(self, compilation: event.Event) -> None:
         if not self.said and compilation.data["dispatcher"].py_func.__module__.startswith("mottrack."):
             self.said = True
-            logging.getLogger("mottrack").warning("Compiling kernels for this machine. This is done once.")
+            logging.getLogger("mottrack").warning("Compiling the kernels that this job needs. Each is done once.")
 
     def on_end(self, compilation: event.Event) -> None:
         pass

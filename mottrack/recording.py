@@ -95,7 +95,7 @@ class Recording:
     def truth_log(self, times_s: np.ndarray | None = None) -> TrackLog | None:
         """The true positions and velocities, with ids from 1, or None if the file has none.
 
-        times_s: of other frames than the scans, such as a video's. Each gets the nearest scan's truth, moved on.
+        times_s: of other frames than the scans, such as a video's.
         """
         if self.truth is None:
             return None
@@ -103,11 +103,7 @@ class Recording:
         if times_s is None:
             times_s = self.times_s
         else:
-            nearest = np.searchsorted((self.times_s[1:] + self.times_s[:-1]) / 2, times_s)
-            frames, truth, ahead_s = np.arange(len(times_s)), truth[nearest], times_s - self.times_s[nearest]
-            if truth.shape[2] >= 4:
-                truth[:, :, :2] += truth[:, :, 2:4] * ahead_s[:, None, None]
-            truth[abs(ahead_s) > np.diff(self.times_s).max(initial=0)] = np.nan
+            frames, truth = np.arange(len(times_s)), truth_at(times_s, self.times_s, truth)
         scans, targets = np.nonzero(np.isfinite(truth[:, :, :2]).all(axis=2))
         states = truth[scans, targets]
         return TrackLog(
@@ -120,3 +116,13 @@ class Recording:
             positions=states[:, :2],
             velocities=states[:, 2:4] if states.shape[1] >= 4 else None,
         ).in_frame_order()
+
+
+def truth_at(times_s: np.ndarray, scans_s: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """The nearest scan's truth for each time, moved on by its velocity. NaN beyond the recording."""
+    nearest = np.searchsorted((scans_s[1:] + scans_s[:-1]) / 2, times_s)
+    truth, ahead_s = truth[nearest], times_s - scans_s[nearest]
+    if truth.shape[2] >= 4:
+        truth[:, :, :2] += truth[:, :, 2:4] * ahead_s[:, None, None]
+    truth[abs(ahead_s) > np.diff(scans_s).max(initial=0)] = np.nan
+    return truth

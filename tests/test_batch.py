@@ -71,13 +71,29 @@ def test_the_other_trackers_run_in_a_batch(cli, walkers):
     shutil.copytree(walkers, "scenes/north")
     Path("drives").mkdir()
     write_kitti(Path("drives/0001.txt"), simulate_street().detections)
-    camera = ("--detections", "{dir}/{name}/detections.csv", "--calibration", "{dir}/{name}/calibration.yaml")
+    camera = ("--detections", "{dir}/detections.csv", "--calibration", "{dir}/calibration.yaml")
     assert "4 tracks in 200 scans" in cli("batch", "radar", "scenes", "-o", "radar", "--preset", "people").out
     fused = cli("batch", "fuse", "scenes", "-o", "fused", "--preset", "people", "--fps", 15, *camera)
     assert "4 tracks in 150 frames" in fused.out
     cli("batch", "track3d", "drives", "-o", "boxes")
     assert [len(_contents(folder)) for folder in ("radar", "fused", "boxes")] == [1, 1, 1]
     assert Path("boxes/0001.txt").stat().st_size > 1000
+    street = simulate_street().detections
+    for number, name in street.class_names.items():
+        Path("by_class", name).mkdir(parents=True)
+        write_kitti(Path("by_class", name, "0001.txt"), street.take(street.classes == number))
+    cli("batch", "track3d", "by_class", "-o", "joined")
+    assert _contents("joined") == _contents("boxes")
+
+
+def test_counts_are_in_the_table_and_a_changed_list_of_names_runs_the_job_again(cli):
+    Path("in").mkdir()
+    rows = "".join(f"{frame},{9 * frame},50,{9 * frame + 40},130,0\n" for frame in range(1, 30))
+    Path("in/a.csv").write_text("frame,x1,y1,x2,y2,class\n" + rows)
+    for name in ("cat", "tiger"):
+        Path("names.txt").write_text(name)
+        assert "1 forward" in cli(*BATCH, "--class-names", "names.txt", "--line", "150,400,150,0").out
+        assert name in Path("out/a.csv").read_text()
 
 
 @pytest.mark.parametrize(

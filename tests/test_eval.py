@@ -151,7 +151,7 @@ def test_logs_are_checked_like_files():
     good = log([[0, 1, 0, 0, 9, 9]])
     with pytest.raises(mottrack.MottrackError, match="row 0 of the tracks: the box must be finite"):
         mottrack.evaluate(good, log([[0, 1, np.nan, 0, 9, 9]]))
-    with pytest.raises(mottrack.MottrackError, match="no positions in the truth"):
+    with pytest.raises(mottrack.MottrackError, match="no positions in the tracks"):
         mottrack.evaluate_points(good, good)
     assert mottrack.evaluate({"a": good, "b": good}, {"a": good, "b": good.take(slice(0))})["MOTA"] == 50
 
@@ -184,7 +184,7 @@ def test_radar_tracks_against_a_recording_or_a_table(cli):
     states[:3, 1] = [10, 0, 1, 0]
     np.savez("radar.npz", ground_truth=states, timestamps=np.arange(4) / 10, point_clouds=np.ones((4, 1, 4)))
     Path("truth.csv").write_text("frame,id,x,y,vx,vy\n" + "".join(f"{frame},1,10,0,1,0\n" for frame in (1, 2, 3)))
-    rows = "".join(f"{frame},0.{frame},5,10.3,0.4,1,2,,,,\n" for frame in (1, 2, 3))
+    rows = "".join(f"{frame},0.{frame - 1},5,10.3,0.4,1,2,,,,\n" for frame in (1, 2, 3))
     Path("fused.csv").write_text("frame,time_s,id,x,y,vx,vy,left,top,width,height\n" + rows)
     for truth, frames in (("radar.npz", 4), ("truth.csv", 3)):
         overall = json.loads(cli("eval", "--truth", truth, "--tracks", "fused.csv", "--json", "-").out)["overall"]

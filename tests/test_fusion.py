@@ -347,3 +347,19 @@ def test_smoothing_fills_gaps_and_marks_them(tmp_path, cli, walkers):
     tracks = pd.read_csv(tmp_path / "tracks.csv")
     assert tracks.id.nunique() == 4 and (tracks.groupby("id").frame.diff().dropna() == 1).all()
     assert np.array_equal(tracks.observed == 1, tracks.sensors.notna())
+
+
+def test_eval_and_count_take_fused_tracks(tmp_path, cli, refusal, walkers):
+    own = cli(*command(walkers), "--fps", 15).out
+    scores = evaluate_points(walkers / "radar.npz", tmp_path / "tracks.csv", 1.0)
+    assert scores["MOTA"] > 95 and f"MOTA {scores['MOTA']:.2f}" in own
+    read_radar(walkers / "radar.npz").truth_log().to_dataframe().to_csv("truth.csv", index=False)
+    assert "15 frames a second and the truth 20" in refusal("eval", "--truth", "truth.csv", "--tracks", "tracks.csv")
+
+    tracks = pd.read_csv("tracks.csv")
+    tracks.loc[tracks.id == tracks.id[tracks.x.idxmin()], ["class", "score"]] = "dog", 0.3
+    tracks.to_csv("mixed.csv", index=False)
+    count = ("count", "mixed.csv", "--line", "12,-20,12,20")
+    everyone, dogs, sure = (cli(*count, *flags).out for flags in ((), ("--classes", "dog"), ("--min-score", 0.4)))
+    assert "dog" in everyone and "person" in everyone and "person" not in dogs and "dog" not in sure
+    assert "No track reaches line 1" in cli("count", "tracks.csv", "--line", "320,0,320,480").err

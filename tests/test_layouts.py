@@ -395,3 +395,27 @@ def test_a_large_file_whose_first_row_misleads_about_its_columns(cli, last):
             read_boxes(Path("a.txt"), "detections")
     else:
         assert read_boxes(Path("a.txt"), "detections").scores[[0, -1]].tolist() == [1, 0.5]
+
+
+def test_a_name_may_begin_with_a_hash_where_a_comment_could(cli):
+    rows = [f"{'#1 walker' if k else 'cat'},{f},{a},{b},{c},{d}\n" for f, _, a, b, c, d, _, k in ROWS]
+    Path("a.csv").write_text("class,frame,x1,y1,x2,y2\n# exported, in px\n" + "".join(rows))
+    assert_is_the_scene(mottrack.track("a.csv", fps=30))
+
+
+def test_a_near_miss_of_a_class_is_refused(cli):
+    Path("a.csv").write_text(CLEAN)
+    with pytest.raises(mottrack.SettingsError, match="did you mean 'traffic light'"):
+        mottrack.track("a.csv", fps=30, classes="traffic lights,Fußgänger")
+
+
+def test_an_unknown_word_for_observed_is_refused(refusal):
+    Path("a.csv").write_text("frame,id,x1,y1,x2,y2,observed\n1,1,0,0,9,9,TRUE\n2,1,0,0,9,9,FALSCH\n")
+    assert "a.csv:3: observed is 'FALSCH'" in refusal("count", "a.csv", "--fps", 30, "--line", "0,0,9,9")
+
+
+@pytest.mark.parametrize("late", ["n/a", "", "1,5"])
+def test_an_odd_cell_far_down_a_table_with_names_is_named(refusal, late):
+    rows = [f"{frame};10.5;50;40;130;cat\n" for frame in range(1, 500)]
+    Path("a.csv").write_text("frame;x1;y1;x2;y2;class\n" + "".join(rows) + f"500;{late};50;40;130;cat\n")
+    assert "a.csv:501:" in refusal("track", "--detections", "a.csv", "--fps", 30, "-o", "b.csv")

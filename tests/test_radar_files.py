@@ -168,3 +168,19 @@ def test_frames_without_rows_are_empty_scans(tmp_path):
     assert [len(scan.points) for scan in read_radar(path, scan_times=times)] == [0, 1, 1, 0, 0, 1, 0]
     huge = table(tmp_path / "a.csv", "frame,range,azimuth", [(1, 1, 0), (2, 1, 0), (2e9, 1, 0)])
     assert len(read_radar(huge, scan_rate=10)) < 300
+
+
+@pytest.mark.parametrize("header", ["frame,time\n", ""])
+@pytest.mark.parametrize("cell", ["", "n/a"])
+def test_a_bad_first_time_is_no_title(tmp_path, header, cell):
+    (tmp_path / "a.csv").write_text("frame,range,azimuth\n2,5,0\n3,5,0\n")
+    (tmp_path / "times.csv").write_text(f"{header}1,{cell}\n2,0.1\n3,0.2\n4,0.3\n")
+    with pytest.raises(InputError, match=f"times.csv:{1 + bool(header)}: the time"):
+        read_radar(tmp_path / "a.csv", scan_times=tmp_path / "times.csv")
+
+
+def test_a_room_in_millimetres_is_not_taken_for_metres(tmp_path):
+    (tmp_path / "a.csv").write_text("time,x,y\n0,3000,-4000\n0.1,3000,4000\n")
+    with pytest.raises(InputError, match="--length-unit"):
+        read_radar(tmp_path / "a.csv")
+    assert read_radar(tmp_path / "a.csv", length_unit="mm").points[:, 0] == pytest.approx((5, 5))

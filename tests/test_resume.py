@@ -73,6 +73,31 @@ def test_fusion_goes_on(cli, refusal, walkers, restarts):
     assert "not the calibration" in refusal(*fuse("1.npz", "1.txt", "turned.yaml"), "-o", "3.csv", *RESUME)
 
 
+@pytest.mark.parametrize("by_table", [False, True])
+def test_fusion_goes_on_with_the_frame_numbers(cli, walkers, by_table):
+    cut_radar(walkers / "radar.npz", restarts=False)
+    boxes = pd.read_csv(walkers / "detections.csv")
+    boxes.query("frame <= 60").to_csv("1.txt", index=False)
+    boxes.query("frame > 60").to_csv("2.txt", index=False)
+    timing = ("--frame-times", walkers / "frame_times.csv") if by_table else ("--fps", 15)
+    fuse = ("fuse", "--calibration", walkers / "calibration.yaml", "--preset", "people", *timing)
+    cli(*fuse, "--radar", walkers / "radar.npz", "--detections", walkers / "detections.csv", "-o", "whole.csv")
+    cli(*fuse, "--radar", "1.npz", "--detections", "1.txt", "-o", "1.csv", *SAVE)
+    cli(*fuse, "--radar", "2.npz", "--detections", "2.txt", "-o", "2.csv", *RESUME)
+    assert_parts_make_the_whole()
+
+
+def test_the_classes_and_the_frame_rate_are_remembered(cli):
+    rows = [
+        f"{frame},{x},50,{x + 40},130,0.9,{name}\n" for frame in range(1, 11) for x, name in ((9, "cat"), (99, "dog"))
+    ]
+    Path("a.csv").write_text("frame,x1,y1,x2,y2,score,class\n" + "".join(rows))
+    cli("track", "--detections", "a.csv", "--fps", 7, "--classes", "dog", *SAVE)
+    assert "at 7 fps" in cli("track", "--detections", "a.csv", "-o", "2.csv", *RESUME, *SAVE).err
+    cli("track", "--detections", "a.csv", "-o", "3.csv", *RESUME)
+    assert set(pd.read_csv("2.csv")["class"]) == set(pd.read_csv("3.csv")["class"]) == {"dog"}
+
+
 def test_a_state_that_does_not_fit_is_named(cli, refusal, walkers):
     radar = ("radar", walkers / "radar.npz", "-o", "a.csv")
     cli(*radar, *SAVE)

@@ -199,3 +199,21 @@ def test_help_loads_nothing_heavy(command):
     code += "sys.exit(str({'numba', 'cv2', 'av', 'pandas', 'scipy'} & set(sys.modules)))"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=False)
     assert (result.stderr.strip(), "Usage" in result.stdout) == ("set()", True)
+
+
+def test_detect_every_follows_the_files_frames_and_counts_what_it_skips(cli):
+    write_detections("det.txt", {frame: [box(100 + frame)] for frame in range(5, 51, 5)})
+    track = ("track", "--detections", "det.txt", "--fps", 30, "-o", "tracks.txt", "--detect-every")
+    assert "Found 1 track" in cli(*track, 5).err
+    assert "7 in frames that --detect-every skips" in cli(*track, 3).err
+
+
+def test_the_truth_is_read_and_filtered_as_the_user_means(cli, refusal):
+    rows = [f"{f},{i},{x + 9 * f},50,40,80,{n}\n" for f in range(3, 23) for i, x, n in ((1, 9, "cat"), (2, 400, "dog"))]
+    Path("a.csv").write_text("frame,id,x,y,w,h,class\n" + "".join(rows))
+    Path("b.csv").write_text("frame,id,left,top,w,h,class\n" + "".join(rows))
+    track = ("track", "--detections", "a.csv", "--fps", 30, "--columns", "left=x,top=y", "--first-frame", 0)
+    for truth in ("a.csv", "b.csv"):
+        assert "--apply-to both" in refusal(*track, "--truth", truth)
+    header, row = cli(*track, "--truth", "a.csv", "--apply-to", "both", "--classes", "dog").out.splitlines()
+    assert dict(zip(header.split(), row.split()[1:], strict=True))["MOTA"] == "100.00"

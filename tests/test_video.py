@@ -212,3 +212,16 @@ def test_mistakes_are_marked(cli):
     cli("track", "in.mp4", *OVERLAY, "--truth", "gt.txt")
     image = decode("out.mp4")[5][1]
     assert (_is_drawn(image, 243, 140), _is_drawn(image, 144, 90)) == (True, True)
+
+
+def test_an_image_size_that_is_not_the_videos_is_refused(refusal):
+    write_detections("det.txt", [[box()]] * 3)
+    arguments = ("track", write_video("in.mp4", grey_frames(3)), "--detections", "det.txt", "-o", "a.csv")
+    assert "not the video's 320x240" in refusal(*arguments, "--image-size", "640x640")
+
+
+def test_labels_step_aside_for_one_another(cli):
+    write_detections("det.txt", [[box(100, 100, 20, 40), box(102, 101, 90, 120)]] * 5)
+    cli("track", write_video("in.mp4", grey_frames(5)), "--detections", "det.txt", "--overlay", "out.mp4")
+    above_the_first_label = decode("out.mp4")[-1][1][68:80, 102:112].astype(int)
+    assert abs(above_the_first_label - 60).mean() > 30

@@ -164,7 +164,9 @@ class Inputs:
 
     def points_table(self):
         rows = np.vstack([np.insert(scan.points, 0, scan.time_s, axis=1) for scan in self.scans])
-        np.savetxt("points.csv", rows, "%.4f", ",", header="time,range,azimuth_rad,elevation_rad,doppler", comments="")
+        np.savetxt(
+            "points.csv", rows, "%.4f", ",", header="time,range_m,azimuth_rad,elevation_rad,doppler", comments=""
+        )
         return "points.csv"
 
     def ti_capture(self):

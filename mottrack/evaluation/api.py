@@ -63,9 +63,8 @@ def score(
     points = settings.scoring.max_distance_m is not None or _has_positions(first_truth, settings.reading_of("truth"))
     sequences = {}
     for name, sources in progress(pairs.items(), len(pairs), "Reading"):
-        first, second = (
-            _load(source, role, points, settings.reading_of(role)) for source, role in zip(sources, _ROLES, strict=True)
-        )
+        second = _load(sources[1], "tracks", points, settings.reading_of("tracks"))
+        first = _load(sources[0], "truth", points, settings.reading_of("truth"), second)
         # A table's first frame is a guess, which two tables must share. A tracker often has no row in frame 0.
         guessed = first.layout == second.layout == "table" and settings.reading.first_frame is None
         if guessed and first.first_frame != second.first_frame and len(first.frames) and len(second.frames):
@@ -104,9 +103,9 @@ def _has_positions(truth: Any, reading: ReadSettings) -> bool:
     return holds_points(truth, reading) if isinstance(truth, Path) else getattr(truth, "positions", None) is not None
 
 
-def _load(source: Any, role: Role, points: bool, reading: ReadSettings) -> Rows:
+def _load(source: Any, role: Role, points: bool, reading: ReadSettings, tracks: Rows | None = None) -> Rows:
     if isinstance(source, Path) and points:
-        source = read_points(source, reading)
+        source = read_points(source, reading, tracks)
     elif isinstance(source, Path):
         info = find_sequence_info(source) if role == "truth" else None
         source = read_boxes(source, role, reading)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from functools import cached_property
@@ -23,6 +24,7 @@ class Rows:
     ids: np.ndarray
     shapes: np.ndarray
     velocities: np.ndarray | None = None
+    times_s: np.ndarray | None = None
     scores: np.ndarray | None = None
     classes: np.ndarray | None = None
     class_names: Mapping[int, str] = field(default_factory=dict)
@@ -52,6 +54,12 @@ class Rows:
     def has_classes(self) -> bool:
         return self.classes is not None and bool((self.classes >= 0).any())
 
+    @property
+    def frame_rate(self) -> float:
+        """NaN without times."""
+        span_s = 0.0 if self.times_s is None or not len(self.frames) else float(np.ptp(self.times_s))
+        return int(np.ptp(self.frames)) / span_s if span_s > 0 and np.ptp(self.frames) else math.nan
+
     @cached_property
     def side(self) -> Side:
         return Side.of(self.frames, self.ids)
@@ -74,6 +82,10 @@ def check_frames(truth: Rows, tracks: Rows) -> None:
     """Refuse two files that number their frames differently, or belong to sequences of different lengths."""
     if len(truth.frames) and len(tracks.frames) and (truth.frames.min() < 0) != (tracks.frames.min() < 0):
         raise numbering_error(truth, tracks)
+    rates = truth.frame_rate, tracks.frame_rate
+    if truth.points and abs(rates[0] / rates[1] - 1) > 0.05:
+        cause = "these have {1:.3g} frames a second and the truth {0:.3g}, so their frame numbers do not pair them"
+        raise tracks.error(0, cause.format(*rates))
     for rows in (truth, tracks):
         if truth.frame_count is not None and rows.frames.max(initial=-1) >= truth.frame_count:
             row = int((rows.frames >= truth.frame_count).argmax())

@@ -70,7 +70,7 @@ def score_sequences(sequences: Mapping[str, tuple[Rows, Rows]], settings: ScoreS
     if obstacle and not settings.ignore_classes and any(truth.has_classes for truth, _ in plain):
         notes.append(f"Classes are not compared, because {obstacle}.")
     if len(classes) > 1 and not any(row["truth_rows"] and row["track_rows"] for row in classes.values()):
-        notes.append("No class is in both the truth and the tracks. --ignore-classes scores them as one.")
+        notes.append("No class is in both the truth and the tracks. `eval --ignore-classes` scores them as one.")
     if empty := [name for name, row in by_sequence.items() if not row["truth_rows"]]:
         notes.append(f"No truth to score in {', '.join(empty)}: every track there is false.")
     swept = ("sAMOTA", "AMOTA", "AMOTP")[: 3 - points] if settings.amota else ()

@@ -31,15 +31,13 @@ class VideoFacts:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class BoxRows:
-    """One row a box, in the file's order. A column that the file lacks is None.
+class FileRows:
+    """One row an object, in the file's order. A column that the file lacks is None.
 
     layout: a key such as "mot" (no header), "table" (named columns) or "cvat". reading: the same, in words for users.
     frames: from 0; `first_frame` is the number that the file gives to frame 0, so a row before it is negative.
-    boxes: (n, 4) x1, y1, x2, y2 in px. classes: integers, -1 where unknown; `class_names` has the names, if any.
-    flags: the "consider" column of truth, as written. columns: how many the file has, which tells MOT editions apart.
+    classes: integers, -1 where unknown; `class_names` has the names, if any.
     observed: False on rows that a tracker predicted or filled. frame_count: where the layout records empty frames.
-    clips: the name of each row's video. sources: the files that were read, if `path` is a folder.
     """
 
     path: Path
@@ -47,21 +45,14 @@ class BoxRows:
     reading: str
     error: Callable[[int, str], InputError] = field(repr=False)  # row and cause, to an error that names the place
     frames: np.ndarray
-    boxes: np.ndarray
     first_frame: int = 1
     ids: np.ndarray | None = None
     scores: np.ndarray | None = None
     classes: np.ndarray | None = None
-    flags: np.ndarray | None = None
     observed: np.ndarray | None = None
     times_s: np.ndarray | None = None
-    embeddings: np.ndarray | None = None
     class_names: Mapping[int, str] = field(default_factory=dict)
-    columns: int = 0
     frame_count: int | None = None
-    stride: int = 1
-    clips: np.ndarray | None = None
-    sources: tuple[Path, ...] = ()
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -79,6 +70,23 @@ class BoxRows:
         arrays = {name: value[picked] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
         error = self.error
         return self.replace(error=lambda row, cause: error(int(picked[row]), cause), **arrays)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BoxRows(FileRows):
+    """boxes: (n, 4) x1, y1, x2, y2 in px.
+
+    flags: the "consider" column of truth, as written. columns: how many the file has, which tells MOT editions apart.
+    clips: the name of each row's video. sources: the files that were read, if `path` is a folder.
+    """
+
+    boxes: np.ndarray
+    flags: np.ndarray | None = None
+    embeddings: np.ndarray | None = None
+    columns: int = 0
+    stride: int = 1
+    clips: np.ndarray | None = None
+    sources: tuple[Path, ...] = ()
 
 
 def corners(left: np.ndarray, top: np.ndarray, width: np.ndarray, height: np.ndarray) -> np.ndarray:

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from mottrack.errors import InputError
+from mottrack.errors import InputError, SettingsError
 from mottrack.formats.bare_columns import read_array_table, read_bare
 from mottrack.formats.box_rows import BoxRows, Role, VideoFacts
-from mottrack.formats.classes import class_numbers, given_class_names
 from mottrack.formats.cvat import read_cvat, read_cvat_zip
 from mottrack.formats.delimited import read_table
 from mottrack.formats.folders import list_files
@@ -20,6 +19,7 @@ from mottrack.formats.frame_files import choose_clip
 from mottrack.formats.json_boxes import frame_entries, read_entries, read_json_boxes, read_json_folder
 from mottrack.formats.named_columns import name_columns, read_named
 from mottrack.formats.outputs import STANDARD_STREAM
+from mottrack.formats.row_filters import filtered
 from mottrack.formats.settings import ReadSettings
 from mottrack.formats.text import decode, parse_json, read_bytes, read_text
 from mottrack.formats.yolo import read_yolo
@@ -37,6 +37,8 @@ def read_boxes(
     Rows are left out only as the settings ask, or as `reading` says.
     """
     settings, video = settings or ReadSettings(), video or VideoFacts()
+    if video.times_s is not None and settings.image_size not in (None, video.size):
+        raise SettingsError("--image-size is not the video's {}x{} px; leave it out".format(*video.size or ()))
     rows = _read_layout(path, role, settings, video)
     if rows.clips is not None and len(rows):
         rows = rows.take(rows.clips == choose_clip(path, set(rows.clips.tolist()), settings, video))
@@ -44,7 +46,7 @@ def read_boxes(
         rows = rows.take(~loose).said(f"without {loose.sum()} boxes that have no id")
     rows = _in_pixels(_numbered(rows, settings, video), settings.image_size or video.size)
     _check_limits(rows)
-    return _filtered(rows, settings)
+    return filtered(rows, settings)
 
 
 def read_frame_line(line: str, number: int, settings: ReadSettings) -> tuple[BoxRows, dict[str, Any]]:
@@ -54,7 +56,7 @@ def read_frame_line(line: str, number: int, settings: ReadSettings) -> tuple[Box
     try:
         entries = [entry | {"frame": 1} for entry in frame_entries(place, content)]
         rows = read_entries(place, entries, "detections", settings, VideoFacts(), "JSON Lines")
-        rows = _filtered(_in_pixels(rows, settings.image_size), settings, complete=False)
+        rows = filtered(_in_pixels(rows, settings.image_size), settings, complete=False)
     except InputError as error:
         raise InputError(place, number, error.cause) from None
     return rows, content if isinstance(content, dict) else {}
@@ -130,23 +132,3 @@ def _check_limits(rows: BoxRows) -> None:
     if len(rows) and not -MAX_COORDINATE < rows.boxes.min() <= rows.boxes.max() < MAX_COORDINATE:
         row = int(np.flatnonzero(~(abs(rows.boxes) < MAX_COORDINATE).all(axis=1))[0])
         raise rows.error(row, f"the box must be finite, and within the limit of {MAX_COORDINATE:g} px")
-
-
-def _filtered(rows: BoxRows, settings: ReadSettings, complete: bool = True) -> BoxRows:
-    if settings.class_names is not None and not rows.class_names:
-        rows = rows.replace(class_names=given_class_names(settings.class_names, coco_ids=rows.layout == "coco"))
-    rows = keep_classes(rows, settings.classes, complete)
-    if settings.min_score is not None and rows.scores is not None:
-        weak = rows.scores < settings.min_score
-        rows = rows.take(~weak).said(f"without {weak.sum()} boxes that score under {settings.min_score:g}")
-    return rows
-
-
-def keep_classes(rows: BoxRows, wanted: tuple[str, ...] | None, complete: bool = True) -> BoxRows:
-    """complete: the rows are a whole file, so that it is an error if none of the wanted classes is among them."""
-    if wanted is None or not len(rows):
-        return rows
-    if rows.classes is None:
-        raise InputError(rows.path, None, "has no classes, so --classes cannot choose among them")
-    kept = np.isin(rows.classes, class_numbers(wanted, rows.class_names, complete))
-    return rows.take(kept).said(f"without {(~kept).sum()} boxes of other classes")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -82,6 +83,9 @@ def class_numbers(wanted: Sequence[str], names: Mapping[int, str], complete: boo
         raise SettingsError(
             f"--classes has {wanted[found.index(-1)]!r}, but the classes are numbers; add --class-names"
         )
+    for name in (name for name, number in zip(wanted, found, strict=True) if number < 0):
+        if nearest := difflib.get_close_matches(name.lower(), number_of.keys() - map(str.lower, wanted), 1, 0.85):
+            raise SettingsError(f"--classes has {name!r}, which is no class; did you mean {nearest[0]!r}?")
     if max(found) < 0 and complete:
         raise SettingsError(f"--classes has {wanted[0]!r}, but the classes are {', '.join(list(names.values())[:100])}")
     return [number for number in found if number >= 0]

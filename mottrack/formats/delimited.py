@@ -48,11 +48,16 @@ def read_table(path: Path, data: bytes | None = None) -> Table:
     def load_rows() -> Rows:
         numbered = list(enumerate(_split_lines(decode(path, kept or read_bytes(path))), 1))[first_line - 1 :]
         rows = _split_cells(path, numbered, separator, is_sample=False)
-        return [(line, cells) for line, cells in rows if cells != header and not cells[0].startswith("#")]
+        return [(line, cells) for line, cells in rows if cells != header and not is_comment(cells)]
+
+    def is_comment(cells: list[str]) -> bool:
+        """In a first column of text, # can begin a name."""
+        return cells[0].startswith("#") and not (starts_with_text and _count_numbers(cells) > 1)
 
     if not first_line:
         return Table(path, header, np.empty((0, len(header or []))), list)
     first_rows = [cells for line, cells in sample_rows if line >= first_line]
+    starts_with_text = header is not None and not any(NUMBER.fullmatch(cells[0].lstrip("# ")) for cells in first_rows)
     table = _read_regular(Table(path, header, np.empty(0), load_rows), kept or path, separator, first_line, first_rows)
     if table is None:
         table = _table_of_cells(path, header, load_rows())
@@ -204,7 +209,15 @@ def _find_data(path: Path, rows: Rows) -> tuple[list[str] | None, int]:
     named = [cells for cells in above if not _count_numbers(cells[:4])]
     # A title split at its spaces can be as wide as the data, so a header that is wider must leave gaps in the data.
     fitting = [cells for cells in named if len(_header(cells)) == width] or named
+    # A row with a bad cell has too few numbers to be found above, but it is data, and its error must be named.
+    top = [cells for _, cells in rows].index(fitting[0]) + 1 if fitting else 0
+    while first > top and _count_numbers(rows[first - 1][1]) and (fitting or _is_bad_row(rows[first - 1][1], width)):
+        first -= 1
     return (_header(fitting[0]) if fitting else None), rows[first][0]
+
+
+def _is_bad_row(cells: list[str], width: int) -> bool:
+    return bool(NUMBER.fullmatch(cells[0])) and len(cells) in (width, _count_numbers(cells))
 
 
 def _header(cells: list[str]) -> list[str]:

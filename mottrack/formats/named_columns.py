@@ -37,6 +37,7 @@ _ALIASES = {
     "clip": "video_id video clip sequence",
 }
 _HOLDS = {column_key(alias): holds for holds, names in reversed(_ALIASES.items()) for alias in names.split()}
+_SWITCH = {"true": True, "yes": True, "1": True, "": True, "false": False, "no": False, "0": False}
 _SKIPPED = ("", "skip", "ignore")
 
 
@@ -173,4 +174,8 @@ def _read_ids(table: Table, column: int) -> np.ndarray:
 def read_switch(table: Table, column: int) -> np.ndarray:
     if np.isfinite(table.numbers[:, column]).all():
         return table.numbers[:, column] != 0
-    return np.array([text.lower() not in ("false", "no", "0") for text in table.texts(column)])
+    states = [_SWITCH.get(text.lower()) for text in table.texts(column)]
+    if None in states:
+        row = states.index(None)
+        raise table.error(row, f"observed is {table.cell(row, column)[:40]!r}; it must be 1 or 0, or true or false")
+    return np.array(states, bool)

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from mottrack.errors import InputError
+from mottrack.errors import InputError, SettingsError
 from mottrack.formats.arrays import load_arrays
+from mottrack.formats.box_rows import FileRows
 from mottrack.formats.classes import read_classes
+from mottrack.formats.clock import usual_step
 from mottrack.formats.delimited import read_table
 from mottrack.formats.named_columns import name_columns, read_switch
 from mottrack.formats.radar_arrays import per_scan
+from mottrack.formats.row_filters import filtered
 from mottrack.formats.settings import ReadSettings
 from mottrack.formats.table import Table
+from mottrack.limits import MAX_FRAME
+from mottrack.recording import truth_at
 
 _FRAME = ("frame", "frame_index", "frame_id", "frame_number", "scan")
 _ID = ("track_id", "tracker_id", "object_id", "target_id", "id", "particle")
@@ -24,21 +29,11 @@ _SIZES = ("w", "width", "bb_width", "x2", "xmax", "right")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class PointRows:
-    """positions: (n, 2 or 3). velocities: the same, NaN where unknown. The rest is as in `BoxRows`."""
+class PointRows(FileRows):
+    """positions: (n, 2 or 3). velocities: the same, NaN where unknown."""
 
-    error: Callable[[int, str], InputError] = field(repr=False)
-    frames: np.ndarray
-    ids: np.ndarray
     positions: np.ndarray
     velocities: np.ndarray | None = None
-    scores: np.ndarray | None = None
-    observed: np.ndarray | None = None
-    times_s: np.ndarray | None = None
-    classes: np.ndarray | None = None
-    class_names: Mapping[int, str] = field(default_factory=dict)
-    first_frame: int = 1
-    frame_count: int | None = None
 
 
 def holds_points(path: Path, settings: ReadSettings) -> bool:
@@ -53,9 +48,15 @@ def holds_points(path: Path, settings: ReadSettings) -> bool:
     return _axis(table, "x") is not None and (table.find(*_SIZES) is None or table.find("left") is not None)
 
 
-def read_points(path: Path, settings: ReadSettings) -> PointRows:
-    if path.suffix.lower() in _RECORDINGS:
-        return _read_recorded_truth(path)
+def read_points(path: Path, settings: ReadSettings, tracks: Any = None) -> PointRows:
+    """tracks: what a recording's truth is to be compared with. If their frames are not its scans, time pairs them."""
+    if settings.stride is not None:
+        raise SettingsError("--stride is for a detector's boxes, not for positions")
+    is_recording = path.suffix.lower() in _RECORDINGS
+    return filtered(_read_recorded_truth(path, tracks) if is_recording else _read_columns(path, settings), settings)
+
+
+def _read_columns(path: Path, settings: ReadSettings) -> PointRows:
     table = name_columns(read_table(path), settings.columns)
     columns = {"frame": table.find(*_FRAME), "id": table.find(*_ID), "x": _axis(table, "x"), "y": _axis(table, "y")}
     if len(table) and (absent := [name for name, column in columns.items() if column is None]):
@@ -68,6 +69,9 @@ def read_points(path: Path, settings: ReadSettings) -> PointRows:
     score, (classes, class_names) = table.find("score"), read_classes(table, table.find("class", "label"))
     first_frame = 1 if settings.first_frame is None else settings.first_frame
     return PointRows(
+        path=path,
+        layout="points",
+        reading="positions in metres",
         error=table.error,
         frames=table.integers(found.pop("frame"), "frame") - first_frame,
         ids=table.integers(found.pop("id"), "id"),
@@ -86,13 +90,19 @@ def _axis(table: Table, name: str) -> int | None:
     return table.find(name, f"{name}_m")
 
 
-def _read_recorded_truth(path: Path) -> PointRows:
+def _read_recorded_truth(path: Path, tracks: Any) -> PointRows:
     arrays = load_arrays(path)
     states = per_scan(path, arrays, "ground_truth", len(np.atleast_1d(arrays.get("ground_truth", ()))))
     if states is None:
         raise InputError(path, None, "has no array named ground_truth")
+    scans_s, reading = per_scan(path, arrays, "timestamps", len(states)), "a recording's positions"
+    if scans_s is not None and (frames_s := _other_frame_times(scans_s, tracks)) is not None:
+        states, reading = truth_at(frames_s, scans_s, states), f"{reading} at the times of the tracks' frames"
     frames, targets = np.nonzero(~np.isnan(states[:, :, 0]))
     return PointRows(
+        path=path,
+        layout="points",
+        reading=reading,
         error=lambda row, cause: InputError(path, None, f"scan {frames[row] + 1} of ground_truth: {cause}"),
         frames=frames,
         ids=targets + 1,
@@ -100,3 +110,20 @@ def _read_recorded_truth(path: Path) -> PointRows:
         velocities=states[frames, targets, 2:4] if states.shape[2] >= 4 else None,
         frame_count=len(states),
     )
+
+
+def _other_frame_times(scans_s: np.ndarray, tracks: Any) -> np.ndarray | None:
+    """The time of every frame of tracks that run on the scans' clock, but not scan by scan, as fused ones do."""
+    if getattr(tracks, "times_s", None) is None or not (scan_s := usual_step(scans_s)):
+        return None
+    frames, rows = np.unique(tracks.frames, return_index=True)
+    if len(frames) < 2 or not 0 <= frames[0] <= frames[-1] < MAX_FRAME // 100:
+        return None
+    times_s = tracks.times_s[rows]
+    are_scans = frames[-1] < len(scans_s) and np.median(abs(scans_s[frames] - times_s)) < scan_s / 2
+    frame_s = (times_s[-1] - times_s[0]) / (frames[-1] - frames[0])
+    share_a_clock = 0.02 < frame_s / scan_s < 50 and times_s[0] <= scans_s[-1] and scans_s[0] <= times_s[-1]
+    if are_scans or not share_a_clock:
+        return None
+    every = np.arange(frames[-1] + 1)
+    return np.interp(every, frames, times_s) + np.minimum(every - frames[0], 0) * frame_s

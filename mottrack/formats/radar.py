@@ -60,6 +60,8 @@ def _read_clouds(
         azimuths = abs(clouds[:, :, found["azimuth"][0]])
         if np.count_nonzero(azimuths > 6.6) <= 0.01 * np.isfinite(azimuths).sum():
             found["azimuth"] = found["azimuth"][0], 1.0  # this layout's angles are radians, unless they cannot be
+    if "range" in found and settings.length_unit is None and "columns" in arrays:
+        found["range"] = found["range"][0], found["range"][1] or 1.0  # and its ranges are metres
     if settings.scan_rate is not None:
         times_s = frames / settings.scan_rate
     elif settings.scan_times is not None:

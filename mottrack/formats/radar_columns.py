@@ -31,6 +31,7 @@ _ROLES: dict[str, tuple[str, dict[str, float]]] = {
     "doppler": ("doppler dopplervelocity radialvelocity radialspeed rangerate vr velocity vel speed v", _SPEEDS),
     "rcs": ("rcs snr intensity power peak peakval amplitude", {"db": 1.0, "dbsm": 1.0}),
 }
+_USUAL_REACH_M = 150  # few radars have half their points beyond it, but a room in cm or mm has
 _TINY = 1e-25  # no sensor measures this; it is other bytes read as a float
 Found = dict[str, tuple[int, float | None]]  # by role: the column, and the size of the unit that its name states
 
@@ -74,8 +75,10 @@ def to_points(
 ) -> tuple[np.ndarray, np.ndarray, str]:
     """(n, 4) points, (n,) whether each is usable, and the reading in words."""
     roles = [role for role in ("x", "y", "z", "range", "azimuth", "elevation", "doppler") if role in found]
+    unnamed = dict.fromkeys(("x", "y", "z", "range"), _LENGTHS[settings.length_unit or "m"])
     with np.errstate(all="ignore"):
-        values = {role: numbers[:, found[role][0]].astype(np.float64) * (found[role][1] or 1.0) for role in roles}
+        units = {role: found[role][1] or unnamed.get(role, 1.0) for role in roles}
+        values = {role: numbers[:, found[role][0]].astype(np.float64) * units[role] for role in roles}
     for role in ("z", "elevation", "doppler"):
         if role in values and np.isnan(values[role]).all():
             del values[role]
@@ -103,6 +106,9 @@ def to_points(
         elevation = values.get("elevation", level) * (1.0 if found.get("elevation", (0, None))[1] else scale)
         polar = values["range"], azimuth, elevation
         reading = f"azimuth in {'radians' if scale == 1 else 'degrees'}, positive {side}"
+    is_guess = settings.length_unit is None and found["x" if "x" in values else "range"][1] is None
+    if is_guess and usable.any() and (usual := np.median(polar[0][usable])) > _USUAL_REACH_M:
+        raise InputError(path, None, f"its points lie about {usual:,.0f} away; give --length-unit m, cm or mm")
     doppler = values.get("doppler", level + np.nan) * (1 if settings.doppler_positive == "receding" else -1)
     return np.column_stack([*polar, doppler]), usable, f"{', '.join(values)}; {reading}"
 

@@ -22,6 +22,9 @@ class RadarReadSettings:
     axes: Literal["x-forward", "y-forward"] | None = setting(
         None, "Of x, y columns: x forward and y left, or y forward and x right. Unset: whichever the points prove."
     )
+    length_unit: Literal["m", "cm", "mm", "km", "ft"] | None = setting(
+        None, "Of x, y, z and range, where their names do not say. Unset: m."
+    )
     angle_unit: Literal["rad", "deg"] | None = setting(None, "Of azimuth and elevation, where their names do not say.")
     azimuth_positive: Literal["left", "right"] | None = setting(
         None, "The side on which the file's azimuth is positive. Unset: left."

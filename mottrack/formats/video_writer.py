@@ -82,7 +82,10 @@ class VideoWriter:
         stream.time_base = codec.time_base = self._tick
         if not self._is_gif:
             # At this preset a fixed quantiser gives the size and quality of a rate factor, in two thirds of the time.
-            codec.options = {"preset": "medium", "crf": "24"} if self._small else {"preset": "ultrafast", "qp": "30"}
+            # A small picture is shown enlarged, where the faint remains of old trails would be seen.
+            finer = {"qp": "24", "x264-params": "dct-decimate=0:chroma-qp-offset=-6"}
+            quick = {"preset": "ultrafast", "qp": "30"} | (finer if frame.width * frame.height < 1.5e6 else {})
+            codec.options = {"preset": "medium", "crf": "24"} if self._small else quick
             codec.thread_type = "FRAME"
             if self._live:
                 codec.gop_size = max(1, round(self._fps))

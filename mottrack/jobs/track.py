@@ -3,6 +3,7 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from mottrack.boxes.settings import BoxSettings
 from mottrack.counting.settings import CountSettings
@@ -38,6 +39,9 @@ class TrackJob:
     trail_s: float = setting(2.0, "The length of the trails in the overlay.", valid=(0, 600))
     online: bool = setting(False, "Use no later frame, as on a live source: no linking, filling or smoothing.")
     truth: Path | None = setting(None, "Score the tracks against this file, and mark their mistakes in the overlay.")
+    apply_to: Literal["both", "detections"] | None = setting(
+        None, "Whether the flags under `Reading boxes` describe the truth too. Unset: it asks if that matters."
+    )
     debug_log: Path | None = setting(
         None, "Write each frame's predictions, velocities and costs to this CSV file.", writes=True
     )

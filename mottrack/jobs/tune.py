@@ -21,6 +21,9 @@ class TuneJob:
         REQUIRED, "A file, or a folder of sequences. It can be repeated.", repeat=True
     )
     truth: tuple[Path, ...] = setting(REQUIRED, "The truth for each --detections, in the same order.", repeat=True)
+    apply_to: Literal["both", "detections"] | None = setting(
+        None, "Whether the flags under `Reading boxes` describe the truth too. Unset: it asks if that matters."
+    )
     output: Path = setting(REQUIRED, "The YAML file to write, for `track --config`.", alias="-o", writes=True)
     fps: float | None = setting(None, "Frames a second. Unset: from seqinfo.ini.", valid=FRAME_RATES)
     online: bool = setting(False, "Tune for `track --online` and `BoxTracker`, without look-ahead.")

@@ -11,8 +11,8 @@ import numpy as np
 from mottrack.boxes.inputs import as_detections, names_in
 from mottrack.errors import InputError, MottrackError, SettingsError
 from mottrack.formats.box_rows import BoxRows
-from mottrack.formats.boxes import keep_classes
 from mottrack.formats.classes import given_class_names
+from mottrack.formats.row_filters import keep_classes
 from mottrack.jobs.track import TrackJob
 from mottrack.limits import MAX_FRAME
 from mottrack.pipeline.report import no_progress

@@ -43,7 +43,11 @@ def plan(job: BatchJob) -> list[Task]:
             )
     tasks = []
     for name, (source, own) in sources.items():
-        words = {"name": name, "dir": str(source.parent), "out": str(out)}
+        words = {
+            "name": name,
+            "dir": str(Path(own.get(_MAIN_INPUT.get(job.command, ""), source)).parent),
+            "out": str(out),
+        }
         suffix = "." + (job.suffix or ("txt" if job.command == "track3d" else "csv")).lstrip(".")
         values = own | {key: _filled(value, words) for key, value in job.shared} | {"output": out / (name + suffix)}
         inputs: list[Path] = []
@@ -54,6 +58,9 @@ def plan(job: BatchJob) -> list[Task]:
             if field is not None and is_path and value not in (None, "estimate"):
                 values[key] = Path(str(value)).expanduser().resolve()
                 (outputs if field.metadata["writes"] else inputs).append(values[key])
+        if isinstance(names := values.get("class_names"), str) and Path(names).is_file():
+            inputs.append(Path(names).resolve())
+            values["class_names"] = str(inputs[-1])
         inputs += [sequence_info_path(path) for path in inputs]
         tasks.append(Task(name, job.command, values, inputs, outputs, out / ".mottrack-batch" / f"{name}.json"))
     read = {path for task in tasks for path in task.inputs}
@@ -70,11 +77,15 @@ def _filled(value: Any, words: dict[str, str]) -> Any:
 
 def _sources(job: BatchJob) -> dict[str, tuple[Path, dict[str, Any]]]:
     """For each name, its input and the settings that this gives. A video and boxes of one name make one job."""
-    paths = [path for given in job.inputs for path in _expand(given, job)]
+    sources: dict[str, tuple[Path, dict[str, Any]]] = {}
+    paths = []
+    for given in job.inputs:
+        by_class = _split_by_class(given) if job.command == "track3d" else []
+        sources |= {name: (given, {"detections": given.absolute(), "sequence": name}) for name in by_class}
+        paths += [] if by_class else _expand(given, job)
     if job.input_list is not None:
         lines = (line.strip().strip('"') for line in read_text(job.input_list).splitlines())
         paths += [job.input_list.parent / line for line in lines if line and not line.startswith("#")]
-    sources: dict[str, tuple[Path, dict[str, Any]]] = {}
     for path in dict.fromkeys(path.absolute() for path in paths):
         name = path.name if path.is_dir() else path.stem
         first, values = sources.setdefault(name, (path, {}))
@@ -85,6 +96,18 @@ def _sources(job: BatchJob) -> dict[str, tuple[Path, dict[str, Any]]]:
     if not sources:
         raise SettingsError(f"found no input for {job.command}; expected {', '.join(_SUFFIXES[job.command])}")
     return sources
+
+
+def _split_by_class(folder: Path) -> list[str]:
+    """The sequences of a folder of CLASS/NAME.txt, whose files are no jobs on their own."""
+    from mottrack.formats.kitti import find_sequences
+
+    found = find_sequences(folder) if folder.is_dir() else {}
+    return (
+        list(found)
+        if any(file.is_file() and file.parent != folder for files in found.values() for file in files)
+        else []
+    )
 
 
 def _expand(path: Path, job: BatchJob) -> list[Path]:

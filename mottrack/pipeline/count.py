@@ -43,8 +43,7 @@ def run(job: CountJob, progress: Progress) -> Report:
     timing = Timing.choose(video, job.fps, rows, find_sequence_info(job.tracks))
     refuse_other_video(rows, video)
     log = _as_log(rows, timing, job)
-    reading = rows.reading if isinstance(rows, BoxRows) else "positions in metres"
-    report = Report([f"Read {plural(log.track_count, 'track')} as {reading}."])
+    report = Report([f"Read {plural(log.track_count, 'track')} as {rows.reading}."])
     with Outputs(job.tracks, *(video.files if video else ())) as outputs:
         if settings.ground_point:
             log = GroundPlane(settings.ground_point).measure(log)

@@ -60,9 +60,11 @@ class Counts:
             lines.append(f"{entry['name']}: {_describe(entry)}")
             lines += [f"  {label}: {_describe(figures)}" for label, figures in entry["by_class"].items()]
         report.text = "\n".join(filter(None, [report.text, *lines]))
+        report.summary = "; ".join(filter(None, [report.summary, *(line for line in lines if line[0] != " ")]))
         if any(self.tally.overall[shape].total() for shape in range(len(entries))) and len(lines) == len(entries):
             report.notes.append(
-                "There are no counts by class: they need tracks with classes, such as a .csv from `track`."
+                "There are no counts by class: they need tracks with classes, which `track` takes from its "
+                "detections and writes to a .csv but not to a .txt."
             )
 
 
@@ -71,9 +73,27 @@ def count_run(counts: Counts, log: TrackLog, outputs: Outputs, end_s: float, rep
     events = counts.add(log)
     if counts.settings.events:
         write_table(outputs.reserve(counts.settings.events), counts.event_columns(events))
+    report.notes += _out_of_reach(counts, log)
     first_s = float(log.times_s.min(initial=np.inf))
     counts.finish(first_s if 1e8 < first_s < np.inf else 0.0, end_s, report)  # a clock's time does not start at 0
     return events
+
+
+def _out_of_reach(counts: Counts, log: TrackLog) -> list[str]:
+    """A note for each shape that no track came near, which is mostly a slip in its units."""
+    places, unit = (log.positions, "m") if counts.counter.in_metres else (log.boxes, "px")
+    assert places is not None
+    places = places[:, :2] if unit == "m" else places.reshape(-1, 2)
+    if not len(places):
+        return []
+    low, high = places.min(axis=0), places.max(axis=0)
+    area = f"x {low[0]:.0f} to {high[0]:.0f} and y {low[1]:.0f} to {high[1]:.0f} {unit}"
+    return [
+        f"No track reaches {shape.name}: they all stay within {area}."
+        for shape in counts.settings.shapes
+        for corners in [np.reshape(shape.coordinates, (-1, 2))]
+        if (corners.max(axis=0) < low).any() or (corners.min(axis=0) > high).any()
+    ]
 
 
 def _describe(figures: dict[str, Any]) -> str:

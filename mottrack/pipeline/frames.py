@@ -43,7 +43,7 @@ class FrameTracker:
         self.detector: Any = None
         self._warp: np.ndarray | None = None
         self.uses_colour, self._classes = pixels.colour, None
-        self.box_count = 0
+        self.box_count = self.unused_count = 0
         self._camera: Any = None
         self._warps: dict[int, np.ndarray] = {}
         self._saved = pixels.save_detections and stack.enter_context(TableStream(reserve(pixels.save_detections)))
@@ -112,6 +112,7 @@ class FrameTracker:
         skipped, (lowest, highest) = self.tracker.skipped, self.tracker.score_range
         reasons = {"unusable": "without an area", "too_weak": "for a low score", "filtered": "for their size or shape"}
         parts = [f"{skipped[key]:,} {reason}" for key, reason in reasons.items() if skipped[key]]
+        parts += [f"{self.unused_count:,} in frames that --detect-every skips"] * bool(self.unused_count)
         remarks = [f"Boxes ignored: {', '.join(parts)}."] if parts else []
         if track_count == 0 and lowest <= highest:
             advice = "lower --min-score" if skipped["too_weak"] else "see --min-hits and --sure-score"

@@ -39,6 +39,7 @@ _LEAST_AGREEMENT = 0.4
 
 
 def run(job: FuseJob, progress: Progress) -> Report:
+    job = state.with_saved_filters(job)
     inputs, report = read_inputs(job), Report()
     with Outputs(*inputs.files) as outputs:
         saved_state = state.reserve(job.state, outputs)
@@ -46,12 +47,13 @@ def run(job: FuseJob, progress: Progress) -> Report:
         if job.refine_calibration is not None:
             inputs = _refined(job, inputs, outputs.reserve(job.refine_calibration), progress, report)
         times_s = inputs.frame_times_s + inputs.calibration.time_offset_s
-        tracker, next_frame_s = _start_tracker(job, inputs)
-        ground, first_s = tracker.settings.ground, min(times_s[0], inputs.recording.times_s[0])
-        shift_s = clock_shift(tracker.tracks().time_s, first_s, next_frame_s - (times_s[0] - first_s))
-        log = _track_frames(tracker, inputs, times_s, shift_s, progress, look_back=job.smooth)
+        tracker, position = _start_tracker(job, inputs)
+        ground, first = tracker.settings.ground, _first_frame(inputs, times_s, int(position["frames"]))
+        first_s = min(times_s[first], inputs.recording.times_s[0])
+        shift_s = clock_shift(tracker.tracks().time_s, first_s, position["next_s"] - (times_s[first] - first_s))
+        log = _track_frames(tracker, inputs, times_s, first, shift_s, progress, look_back=job.smooth)
         if saved_state:
-            state.store(saved_state, tracker, next_s=times_s[-1] + 1 / inputs.fps + shift_s)
+            state.store(saved_state, tracker, job, frames=len(times_s), next_s=times_s[-1] + 1 / inputs.fps + shift_s)
         if job.smooth:
             log = smooth_on_ground(log, ground, times_s.take, 1 / inputs.fps, keep_ids=job.state.used)
             log.extras["sensors"][~log.observed] = ""
@@ -74,24 +76,31 @@ def run(job: FuseJob, progress: Progress) -> Report:
     return report
 
 
-def _start_tracker(job: FuseJob, inputs: FuseInputs) -> tuple[FusionTracker, float]:
-    """The tracker, and when its next frame is due. It runs on the radar's clock, as each file has its own offset."""
+def _start_tracker(job: FuseJob, inputs: FuseInputs) -> tuple[FusionTracker, dict[str, float]]:
+    """The tracker, and where it had got to. It runs on the radar's clock, as each file has its own offset."""
     settings = dataclasses.replace(job.tracking, time_offset_s=None)
     calibration = dataclasses.replace(inputs.calibration, time_offset_s=0.0)
     if job.state.resume is None:
-        return FusionTracker(calibration, **flatten(settings)), 0.0
+        return FusionTracker(calibration, **flatten(settings)), {"frames": 0, "next_s": 0.0}
     tracker, position = state.resume(job.state.resume, FusionTracker, settings)
     for name in ("camera_matrix", "lens", "radar_to_camera"):
         if not np.allclose(getattr(calibration, name), getattr(tracker.calibration, name), atol=1e-4):
             raise InputError(job.calibration, None, f"is not the calibration that {job.state.resume} was saved with")
     tracker.calibration = dataclasses.replace(tracker.calibration, time_offset_s=0.0)
-    return tracker, position.get("next_s", tracker.tracks().time_s + 1 / inputs.fps)
+    return tracker, {"frames": 0, "next_s": tracker.tracks().time_s + 1 / inputs.fps} | position
+
+
+def _first_frame(inputs: FuseInputs, times_s: np.ndarray, done: int) -> int:
+    """`done`, if both files go on after that many frames of a saved run. Otherwise they start again."""
+    boxes_go_on = inputs.rows.frames.min(initial=done) >= done
+    return done if 0 < done < len(times_s) and boxes_go_on and inputs.recording.times_s[0] > times_s[done - 1] else 0
 
 
 def _track_frames(
     tracker: FusionTracker,
     inputs: FuseInputs,
     times_s: np.ndarray,
+    first: int,
     shift_s: float,
     progress: Progress,
     *,
@@ -101,6 +110,7 @@ def _track_frames(
     recording, detections, history = inputs.recording, as_array(inputs.rows, tracker), History(FUSED_COLUMNS)
     box_ends = np.searchsorted(inputs.rows.frames, np.arange(len(times_s) + 1)).tolist()
     scan_ends = [0, *np.searchsorted(recording.times_s, times_s + _SAME_MOMENT_S, side="right").tolist()]
+    scan_ends[first] = 0
     scan_ends.append(max(scan_ends[-1], np.searchsorted(recording.times_s, times_s[-1] + 1 / inputs.fps)))
 
     def take_scans(frame: int, latest_s: float) -> None:
@@ -108,7 +118,7 @@ def _track_frames(
             scan = recording[index]
             tracker.update_radar(points_for(scan, tracker.uses_rcs), min(scan.time_s, latest_s) + shift_s)
 
-    for frame, time_s in enumerate(progress(times_s.tolist(), len(times_s), "Tracking")):
+    for frame, time_s in enumerate(progress(times_s[first:].tolist(), len(times_s) - first, "Tracking"), first):
         take_scans(frame, time_s)
         tracks = tracker.update_camera(detections[box_ends[frame] : box_ends[frame + 1]], time_s + shift_s)
         history.add(frame, tracker.tracks(tentative=True) if look_back else tracks)

@@ -68,6 +68,9 @@ def read_inputs(job: FuseJob) -> FuseInputs:
                 job.frame_times, None, f"has the times of {listed.frame_count:,} frames, but there are {needed:,}"
             )
         count = needed
+        if job.state.save_state and video is None:  # the table may cover the later files too
+            scanned = np.searchsorted(listed.known_times_s + calibration.time_offset_s, recording.times_s[-1], "right")
+            count = max(int(listed.known_frames[max(scanned - 1, 0)]), int(rows.frames.max(initial=-1))) + 1
     start_s, end_s = timing.times_of(np.array([0, max(count - 1, 0)])) + calibration.time_offset_s
     first_s, last_s = recording.times_s[[0, -1]]
     if start_s > last_s or (end_s < first_s and (count or first_s - start_s > 60)):

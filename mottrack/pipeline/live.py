@@ -40,6 +40,8 @@ class Arrival(NamedTuple):
 def run(job: TrackJob, progress: Progress) -> Report:
     if job.truth or (job.is_stream and job.detections):
         raise SettingsError("--truth and --detections belong to a recording, and cannot follow a live video")
+    if job.reading.stride is not None:
+        raise SettingsError("--stride is for files; on standard input, give each line its frame or its time_s")
     report, stop = Report(), None
     with Outputs(job.pixels.camera_motion) as outputs, ExitStack() as stack:
         arrivals: Iterator[Arrival]
@@ -186,7 +188,7 @@ class LiveRun:
             self._recorded(self.counts.close())
             self.counts.finish(self.start_s, end_s, report)
         if self.saved_state:
-            state.store(self.saved_state, self.tracker, next_s=end_s + self.offset_s)
+            state.store(self.saved_state, self.tracker, self.job, next_s=end_s + self.offset_s)
         dropped = self.last.frame + 1 - self.steps if self.job.is_stream else 0
         summary = f"Tracked {plural(self.steps, 'frame')}, up to id {self.last_id}"
         report.notes += [

@@ -45,6 +45,9 @@ class RecordedRun:
         self._frame_of_row, self._found, self._looks = np.empty(0, int), np.empty((0, 6)), None
         if rows is not None:
             self.every, self.phase = rows.stride * every, rows.stride - 1
+            if self.every > 1 and len(phases := np.unique(rows.frames % self.every)) == 1:
+                self.phase = int(phases[0])
+            frames.unused_count = int(np.count_nonzero(rows.frames % self.every != self.phase)) if every > 1 else 0
             if (np.diff(rows.frames) < 0).any():
                 rows = rows.take(np.argsort(rows.frames, kind="stable"))
             self._frame_of_row, self._found = rows.frames, as_array(rows, frames.tracker)

@@ -25,8 +25,10 @@ class Timing:
     known_times_s: np.ndarray
 
     @staticmethod
-    def choose(video: Video | None, fps: float | None, rows: Any, info: SequenceInfo | None) -> Timing:
-        """From the video, else from `fps`, else from the rows' times, else from seqinfo.ini."""
+    def choose(
+        video: Video | None, fps: float | None, rows: Any, info: SequenceInfo | None, saved_fps: float | None = None
+    ) -> Timing:
+        """From the video, else from `fps`, the rows' times, seqinfo.ini or a saved state, in that order."""
         if video is not None:
             return Timing(video.fps, len(video), np.arange(len(video)), video.times_s)
         last = int(rows.frames.max(initial=-1))
@@ -38,7 +40,7 @@ class Timing:
                 raise rows.error(int(first_rows[back[0] + 1]), "the time is before that of an earlier frame")
             if times_s[-1] > times_s[0]:
                 return Timing((frames[-1] - frames[0]) / (times_s[-1] - times_s[0]), count, frames, times_s)
-        fps = fps or (info and info.fps) or (None if last > 0 else 30.0)
+        fps = fps or (info and info.fps) or saved_fps or (None if last > 0 else 30.0)
         if fps is None:
             raise SettingsError("the frame rate is unknown; give --fps, or the video")
         return Timing(fps, count, np.zeros(1, int), np.zeros(1))

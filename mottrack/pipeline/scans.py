@@ -76,5 +76,5 @@ def add_scores(report: Report, truth: TrackLog | None, log: TrackLog, preset: st
 def describe_skipped(read: Mapping[str, int], tracked: Mapping[str, int]) -> list[str]:
     counts = {**read, "point outside the bounds": tracked["filtered"]}
     counts["unusable point"] = counts.get("unusable point", 0) + tracked["unusable"]
-    parts = [f"{reason}: {count:,}" for reason, count in counts.items() if count]
-    return [f"Went on past {'; '.join(parts)}."] if parts else []
+    parts = [f"{reason} ({count:,})" for reason, count in counts.items() if count]
+    return [f"Skipped or mended: {', '.join(parts)}."] if parts else []

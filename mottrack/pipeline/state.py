@@ -15,9 +15,11 @@ from mottrack.errors import InputError, SettingsError
 from mottrack.formats.outputs import Outputs
 from mottrack.formats.state import read_state, write_state
 from mottrack.jobs.state import StateFiles
-from mottrack.settings import flag, flatten
+from mottrack.settings import build, flag, flatten
 
 _TRACKERS = ("BoxTracker", "RadarTracker", "FusionTracker", "Box3DTracker")
+_FILTERS = ("classes", "min_score")
+Job = TypeVar("Job")
 
 
 class Resumable(Protocol):
@@ -42,9 +44,10 @@ def load_state(path: str | PathLike[str]) -> Any:
     return _load(Path(path))[0]
 
 
-def store(path: Path, tracker: Resumable, **position: float) -> None:
+def store(path: Path, tracker: Resumable, job: Any = None, **position: float) -> None:
     """position: where a command had got to, such as the number of frames done."""
     header = {"tracker": type(tracker).__name__, "options": tracker.options(), "position": position}
+    header["filters"] = {name: value for name, value in flatten(job).items() if name in _FILTERS} if job else {}
     write_state(path, header, tracker.snapshot())
 
 
@@ -58,6 +61,21 @@ def resume(path: Path, kind: type[AnyTracker], settings: Any) -> tuple[AnyTracke
         if value != defaults[name] and json.dumps(value, default=str) != json.dumps(stored[name], default=str):
             raise SettingsError(f"{flag(name)} is {value}, but {path} was saved with {stored[name]}; leave it out")
     return tracker, position
+
+
+def with_saved_filters(job: Job) -> Job:
+    """The job, with the filters of the run that it resumes, except where it has its own."""
+    values = flatten(job)
+    if values["resume"] is None:
+        return job
+    saved = read_state(values["resume"])[0].get("filters")
+    unset = [name for name in _FILTERS if values[name] in (None, ())]
+    kept = {name: saved[name] for name in unset if isinstance(saved, dict) and saved.get(name) not in (None, [])}
+    return build(type(job), values | kept)
+
+
+def saved_fps(files: StateFiles) -> float | None:
+    return None if files.resume is None else getattr(_load(files.resume)[0], "fps", None)
 
 
 def reserve(files: StateFiles, outputs: Outputs) -> Path | None:

@@ -15,7 +15,6 @@ from mottrack.formats.box_rows import BoxRows
 from mottrack.formats.boxes import read_boxes
 from mottrack.formats.mot import find_sequence_info
 from mottrack.formats.outputs import Outputs
-from mottrack.formats.settings import ReadSettings
 from mottrack.formats.track_files import track_layout, write_tracks
 from mottrack.jobs.track import TrackJob
 from mottrack.pipeline import state
@@ -23,6 +22,7 @@ from mottrack.pipeline.frames import FrameTracker, start_tracker
 from mottrack.pipeline.recorded import RecordedRun
 from mottrack.pipeline.recording import Timing, facts_of, refuse_other_video
 from mottrack.pipeline.report import Progress, Report, plural
+from mottrack.pipeline.truth import of_tracked_classes, read_truth
 from mottrack.results import TrackLog
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 def run(job: TrackJob, progress: Progress) -> Report:
     if job.is_live:
+        job = state.with_saved_filters(job)
         from mottrack.pipeline import live
 
         return live.run(job, progress)
@@ -66,7 +67,7 @@ class Recording:
 
 def track_recording(job: TrackJob, progress: Progress, rows: BoxRows | None = None) -> tuple[TrackLog, Report]:
     """Do all that the job asks. rows: detections that are already in memory."""
-    began, report = time.perf_counter(), Report()
+    began, report, job = time.perf_counter(), Report(), state.with_saved_filters(job)
     recording = _read(job, rows, report)
     timing, ground = recording.timing, GroundPlane(job.counting.ground_point) if job.counting.ground_point else None
     with Outputs(*recording.files) as outputs:
@@ -81,19 +82,20 @@ def track_recording(job: TrackJob, progress: Progress, rows: BoxRows | None = No
         if tracks_path:
             write_tracks(tracks_path, log)
         mistakes, events = None, []
+        report.summary = found = f"{plural(log.track_count, 'track')} in {plural(timing.frame_count, 'frame')}"
         if recording.truth is not None:
             from mottrack.evaluation.api import evaluate
 
-            scores = evaluate(recording.truth, log)
+            scores = evaluate(of_tracked_classes(recording.truth, job.reading.classes, log.class_names), log)
             report.notes += scores.notes
+            report.summary += f"; {scores.summary()}"
             report.text, mistakes = scores.table(), next(iter(scores.mistakes.values()))
         if job.counting.counts:
             from mottrack.pipeline.counts import Counts, count_run
 
             events = count_run(Counts(job.counting, outputs, 1 / timing.fps), log, outputs, timing.end_s, report)
         draw(log, events, mistakes, progress)
-    report.summary = f"{plural(log.track_count, 'track')} in {plural(timing.frame_count, 'frame')}"
-    report.notes.append(f"Found {report.summary} at {timing.fps:.4g} fps, in {time.perf_counter() - began:.1f} s.")
+    report.notes.append(f"Found {found} at {timing.fps:.4g} fps, in {time.perf_counter() - began:.1f} s.")
     report.outputs = outputs.destinations
     return log, report
 
@@ -118,13 +120,13 @@ def _read(job: TrackJob, rows: BoxRows | None, report: Report) -> Recording:
         refuse_other_video(rows, video)
         if video is not None and len(rows) and rows.frames.max() < len(video) / 2 - 1:
             report.notes.append(f"The detections end at frame {rows.frames.max() + 1:,} of {len(video):,}.")
-    truth = (
-        read_boxes(job.truth, "truth", ReadSettings(image_size=job.reading.image_size), facts) if job.truth else None
-    )
+    truth = read_truth(job.truth, job.reading, job.apply_to, facts) if job.truth else None
     files = [job.detections, job.truth, job.pixels.camera_motion, info.path if info else None]
     files += [*(video.files if video else ()), *(rows.sources if rows else ()), *(truth.sources if truth else ())]
     size = video.size if video else job.reading.image_size or facts.size
-    return Recording(video, rows, truth, Timing.choose(video, job.fps, rows, info), size, files)
+    return Recording(
+        video, rows, truth, Timing.choose(video, job.fps, rows, info, state.saved_fps(job.state)), size, files
+    )
 
 
 def _track(
@@ -145,7 +147,7 @@ def _track(
         recording.rows = rows = None
         log = recorded.track(progress, online=job.online, keep_ids=job.state.used, first=first, offset_s=offset_s)
     if saved_state:
-        state.store(saved_state, tracker, frames=done - first + timing.frame_count, next_s=timing.end_s + offset_s)
+        state.store(saved_state, tracker, job, frames=done - first + timing.frame_count, next_s=timing.end_s + offset_s)
     report.notes += frames.remarks(log.track_count)
     return log
 

@@ -30,6 +30,7 @@ _MOST_SAMPLES = 1_000_000
 
 
 def run(job: Track3DJob, progress: Progress) -> Report:
+    job = state.with_saved_filters(job)
     resumed, position = state.resume(job.state.resume, Box3DTracker, job.tracker) if job.state.resume else (None, {})
     origin = (position["latitude"], position["longitude"], position["altitude"]) if "latitude" in position else None
     found, shown = read_drives(job, origin), job.pictures
@@ -54,7 +55,7 @@ def run(job: Track3DJob, progress: Progress) -> Report:
             log, end = _track(drive, tracker, position, job)
             logs.append(log if drive.tokens else _with_image_boxes(log, drive, size))
             if saved_state:
-                state.store(saved_state, tracker, **end)
+                state.store(saved_state, tracker, job, **end)
         _write(drafts, drives, logs, found.meta)
         if replay or overlay:
             from mottrack.pipeline.pictures3d import confident, draw_overlay, draw_replay

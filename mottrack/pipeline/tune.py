@@ -17,13 +17,13 @@ from mottrack.formats.boxes import read_boxes
 from mottrack.formats.mot import find_sequence_info
 from mottrack.formats.outputs import Outputs
 from mottrack.formats.sequences import pair_sequences
-from mottrack.formats.settings import ReadSettings
 from mottrack.formats.text import format_yaml
 from mottrack.jobs.track import TrackJob
 from mottrack.jobs.tune import TuneJob
 from mottrack.pipeline.recording import Timing, refuse_other_video
 from mottrack.pipeline.report import Progress, Report, no_progress, plural
 from mottrack.pipeline.track import track_recording
+from mottrack.pipeline.truth import of_tracked_classes, read_truth
 from mottrack.settings import build, declared, flatten
 
 _LEAST_GAIN = 0.3  # on the held-out part; a smaller one is within the noise of a few id switches
@@ -94,7 +94,8 @@ def _load(job: TuneJob, name: str, detections: Path, truth: Path) -> Clip:
     size = job.reading.image_size or (info.image_size if info else None)
     facts = VideoFacts(size=size, fps=job.fps)
     found = read_boxes(detections, "detections", dataclasses.replace(job.reading, min_score=None), facts)
-    labelled = read_boxes(truth, "truth", ReadSettings(), facts)
+    labelled = read_truth(truth, job.reading, job.apply_to, facts)
+    labelled = of_tracked_classes(labelled, job.reading.classes, found.class_names)
     for rows in (found, labelled):
         refuse_other_video(rows, None)
         if not len(rows):

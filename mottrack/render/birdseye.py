@@ -103,6 +103,7 @@ class BirdsEye:
                 x, y = self.to_pixels(row)
                 canvas.segments(np.array([[x - 5, y - 5, x + 5, y + 5], [x - 5, y + 5, x + 5, y - 5]]), WHITE, 1.4, 0.9)
         captions = tracks.labels().tolist() if captions is None else captions
+        tags = []
         for row, (track_id, observed) in enumerate(zip(tracks.ids.tolist(), tracks.observed.tolist(), strict=True)):
             colour, (x, y) = id_colour(track_id), centres[row]
             if not (0 <= x < self.size[0] and 0 <= y < self.size[1]):
@@ -117,8 +118,10 @@ class BirdsEye:
             if tracks.velocities is not None:
                 _arrow(canvas, centres[row], -0.7 * self._scale * tracks.velocities[row, 1::-1], colour)
             fill, ink = (colour, INK) if observed else (INK, colour)
-            canvas.label(f"{track_id} {captions[row]}".strip(), right + 4, y + 8, fill, ink, size=12)
+            tags.append((f"{track_id} {captions[row]}".strip(), right + 4, y + 8, fill, ink))
         canvas.label(f"{time_s:.1f} s", 6, 26, INK, WHITE)
+        for text, x, y, fill, ink in tags:
+            canvas.label(text, x, y, fill, ink, size=12)
         return picture
 
     def _rectangle(self, centre: np.ndarray, length: float, width: float, heading: float) -> np.ndarray:

@@ -13,6 +13,7 @@ from mottrack.picture import BT709, Picture
 from mottrack.render.palette import Colour
 
 BLACK, WHITE, INK = (0, 0, 0), (255, 255, 255), (16, 18, 24)
+_CELL = 4  # px; the grain at which labels know of one another
 
 
 class Canvas:
@@ -23,6 +24,7 @@ class Canvas:
         self.width, self.height = picture.size
         self.unit = max(1.0, math.sqrt(self.width * self.height) / 950)
         self._is_709 = picture.tags[0] == BT709
+        self._labelled = np.zeros((self.height // _CELL + 1, self.width // _CELL + 1), bool)
 
     def segments(self, ends: np.ndarray, colour: Colour, width: float, opacity: np.ndarray | float = 1.0) -> None:
         """ends: (n, 4) x1, y1, x2, y2. opacity: one for all, or (n,)."""
@@ -62,16 +64,22 @@ class Canvas:
     def label(
         self, text: str, x: float, y: float, fill: Colour, ink: Colour = INK, *, size: float = 13, opacity: float = 0.92
     ) -> tuple[int, int]:
-        """Text on a rounded tag whose bottom left corner is at x, y, moved if need be to stay in view.
+        """Text on a rounded tag whose bottom left corner is at x, y, moved if need be to stay in view and clear.
 
         Returns the tag's width and height in px.
         """
         tag, letters = _tag(text, round(size * self.unit))
         height, width = tag.shape
-        left, top = max(0, min(round(x), self.width - width)), max(0, min(round(y) - height, self.height - height))
+        left = max(0, min(round(x), self.width - width))
+        tops = [max(0, min(round(y) - rows * height, self.height - height)) for rows in (1, 2, 0, 3, -1)]
+        top = next((top for top in tops if not self._cells(left, top, width, height).any()), tops[0])
+        self._cells(left, top, width, height)[:] = True
         _stamp(self.luma, self.chroma, tag, left, top, opacity, _yuv(fill, self._is_709))
         _stamp(self.luma, self.chroma, letters, left, top, 1.0, _yuv(ink, self._is_709))
         return width, height
+
+    def _cells(self, left: int, top: int, width: int, height: int) -> np.ndarray:
+        return self._labelled[top // _CELL + 1 : (top + height) // _CELL, left // _CELL + 1 : (left + width) // _CELL]
 
 
 def _dashes(side: np.ndarray, period: float) -> np.ndarray:

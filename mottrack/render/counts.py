@@ -51,5 +51,5 @@ def draw_grid(canvas: Canvas) -> None:
     lines = np.array([[x, 0, x, canvas.height] for x in xs] + [[0, y, canvas.width, y] for y in ys]).reshape(-1, 4)
     canvas.segments(lines + 0.5, BLACK, 2, 0.25)
     canvas.segments(lines + 0.5, WHITE, 0.8, 0.6)
-    for x, y, number in [*((x, 0, x) for x in xs), *((0, y, y) for y in ys)]:
+    for x, y, number in [*((x, 0, x) for x in xs if x < canvas.width - 34 * canvas.unit), *((0, y, y) for y in ys)]:
         canvas.label(str(number), x, y, INK, WHITE, size=11, opacity=0.7)

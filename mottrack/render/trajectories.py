@@ -40,7 +40,15 @@ def plot_trajectories(path: Path, tracks: TrackLog, truth: TrackLog | None, matc
         colour = tuple(channel / 310 for channel in id_colour(int(track.ids[0])))  # darker, for a white page
         axes["ground"].plot(*track.positions.T[::-1], color=colour)
         if number < _MOST_LABELS:
-            axes["ground"].annotate(str(track.ids[0]), tuple(track.positions[-1, ::-1]), color=colour, weight="bold")
+            axes["ground"].annotate(
+                str(track.ids[0]),
+                tuple(track.positions[-1, ::-1]),
+                (4, 4),
+                textcoords="offset points",
+                color=colour,
+                weight="bold",
+                bbox={"color": "white", "alpha": 0.8, "pad": 1},
+            )
         for name in curves:
             axes[name].plot(track.times_s - start_s, track.extras[name], color=colour, lw=1)
     axes["ground"].plot(0, 0, "k^")
@@ -49,8 +57,9 @@ def plot_trajectories(path: Path, tracks: TrackLog, truth: TrackLog | None, matc
     axes["ground"].invert_xaxis()
     for name, title in zip(curves, titles, strict=True):
         known = curves[name][np.isfinite(curves[name])]
-        top = 1.5 * np.quantile(known, 0.99) + 0.01 if len(known) else 1.0  # one wrong match must not flatten the rest
-        axes[name].set(xlabel="time (s)", ylabel=title, ylim=(0, top))
+        # One wrong match must not flatten the rest.
+        top = min(known.max(), 2 * np.quantile(known, 0.99)) if len(known) else 1.0
+        axes[name].set(xlabel="time (s)", ylabel=title, ylim=(0, 1.05 * top + 0.01))
     for one in axes.values():
         one.grid(alpha=0.3)
     figure.savefig(path, dpi=110)
