@@ -162,7 +162,7 @@ def _convert(value: Any, hint: Any) -> Any:
         converted = (
             str(value) if kind is str and isinstance(value, Path | int) else msgspec.convert(value, kind, strict=False)
         )
-    except ValueError as error:
+    except (ValueError, msgspec.ValidationError) as error:
         wanted = {int: "a whole number", float: "a number, such as 2.5", bool: "true or false", str: "text"}.get(kind)
         raise ValueError(f"it must be {wanted}" if wanted else str(error)) from None
     if isinstance(converted, float) and not math.isfinite(converted):

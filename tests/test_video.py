@@ -225,3 +225,11 @@ def test_labels_step_aside_for_one_another(cli):
     cli("track", write_video("in.mp4", grey_frames(5)), "--detections", "det.txt", "--overlay", "out.mp4")
     above_the_first_label = decode("out.mp4")[-1][1][68:80, 102:112].astype(int)
     assert abs(above_the_first_label - 60).mean() > 30
+
+
+def test_a_tag_that_is_not_utf_8_does_no_harm(cli):
+    data = Path(write_video("in.mp4", grey_frames(3))).read_bytes()
+    Path("in.mp4").write_bytes(data.replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    write_detections("det.txt", [[box()]] * 3)
+    assert b"VideoHandler" in data
+    assert "1 track in 3 frames" in cli("track", "in.mp4", "--detections", "det.txt", "-o", "a.csv").err

@@ -12,6 +12,7 @@ from contextlib import closing
 import av
 
 from mottrack.errors import InputError, without_secrets
+from mottrack.formats.video import ANY_METADATA
 from mottrack.picture import Picture
 
 _TIMEOUT_S, _RETRY_S = 5.0, 0.5
@@ -92,7 +93,7 @@ class Stream:
             return
         options = {"rtsp_transport": "tcp", "analyzeduration": "500000"}
         address = re.sub(r"^\w+", lambda scheme: scheme[0].lower(), self._address)
-        with av.open(address, options=options, timeout=_TIMEOUT_S, metadata_errors="replace") as container:
+        with av.open(address, options=options, timeout=_TIMEOUT_S, **ANY_METADATA) as container:
             if not container.streams.video:
                 raise OSError("it has no video")
             stream = container.streams.video[0]

@@ -21,6 +21,8 @@ from mottrack.formats.text import read_bytes
 from mottrack.limits import MAX_IMAGE_SIDE_PX
 from mottrack.picture import Picture
 
+# Cameras write tags in any encoding. PyAV before 19 fails on them unless told not to, and 19 has no such argument.
+ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 _READ_AHEAD = 3
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")  # FFmpeg would play a text file as a terminal animation
 
@@ -65,9 +67,7 @@ def open_video(path: Path, fps: float | None = None) -> Video:
 def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
     try:
         # A playlist in a file must not make FFmpeg fetch anything.
-        with av.open(
-            str(path.resolve()), options={"protocol_whitelist": "file"}, metadata_errors="replace"
-        ) as container:
+        with av.open(str(path.resolve()), options={"protocol_whitelist": "file"}, **ANY_METADATA) as container:
             stream: Any = container.streams.best("video")
             if stream is None or stream.codec_context is None or stream.codec_context.name in _TEXT_CODECS:
                 raise InputError(path, None, "is not a video")
