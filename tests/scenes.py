@@ -55,8 +55,10 @@ def read_csv(path):
 def write_video(path, images, times_ms=None, fps=30, codec="libx264", rotation=None, pixels="yuv420p", **options):
     """images: BGR arrays."""
     with av.open(str(path), "w", options=options) as container:
-        stream = container.add_stream(codec, rate=fps, options={"crf": "12", "preset": "ultrafast"})
-        (stream.height, stream.width), stream.pix_fmt = images[0].shape[:2], pixels
+        stream = container.add_stream(codec, rate=fps)
+        encoder = stream.codec_context
+        encoder.options = {"crf": "12", "preset": "ultrafast"} if codec == "libx264" else {}
+        (encoder.height, encoder.width), encoder.pix_fmt = images[0].shape[:2], pixels
         if times_ms is not None:
             stream.time_base = stream.codec_context.time_base = Fraction(1, 1000)
         if rotation is not None:

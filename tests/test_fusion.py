@@ -248,8 +248,8 @@ def test_the_command_writes_a_frame_for_each_video_frame(tmp_path, cli, walkers,
     assert "The sensors agree" in outcome.err and "GOSPA" in outcome.out
     with av.open(str(tmp_path / "a.mp4")) as container:
         stream = container.streams.video[0]
-        assert (stream.frames, stream.height) == (150, 450 if with_video else 720)
-        assert stream.width > 800 or not with_video
+        assert (stream.frames, stream.codec_context.height) == (150, 450 if with_video else 720)
+        assert stream.codec_context.width > 800 or not with_video
 
 
 def test_tracks_go_on_after_the_last_box(tmp_path, cli, walkers):

@@ -71,7 +71,7 @@ def _opened(path: Path) -> Iterator[tuple[Any, Any]]:
             stream: Any = container.streams.best("video")
             if stream is None or stream.codec_context is None or stream.codec_context.name in _TEXT_CODECS:
                 raise InputError(path, None, "is not a video")
-            _check_size(path, stream.width, stream.height)
+            _check_size(path, stream.codec_context.width, stream.codec_context.height)
             yield container, stream
     except av.FFmpegError as error:
         raise InputError(path, None, f"is not a video, or is cut off or damaged ({error.strerror})") from None
@@ -115,7 +115,7 @@ def _tagged_seconds(stream: Any) -> float:
 def _decode(path: Path, size: tuple[int, int], expected: int) -> Iterator[Picture]:
     count = 0
     with _opened(path) as (container, stream):
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         try:
             for count, frame in enumerate(container.decode(stream), 1):
                 picture = Picture.from_frame(frame)
