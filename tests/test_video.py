@@ -21,7 +21,7 @@ def test_the_overlay_is_h264_for_browsers_and_shows_the_box(cli):
     cli("track", "in.mp4", *OVERLAY)
     content, frames = Path("out.mp4").read_bytes(), decode("out.mp4")
     with av.open("out.mp4") as container:
-        assert (container.streams.video[0].codec_context.name, container.streams.video[0].pix_fmt) == (
+        assert (container.streams.video[0].codec_context.name, container.streams.video[0].codec_context.pix_fmt) == (
             "h264",
             "yuv420p",
         )
