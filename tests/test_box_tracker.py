@@ -229,6 +229,17 @@ def test_embeddings_know_an_object_that_returns_elsewhere(same_look):
     assert tracks.boxes[0] == pytest.approx(box(29, 300)[:4], abs=1)
 
 
+@pytest.mark.parametrize(("left", "ids"), [(130, {1, 2}), (500, {1, 2, 3})])
+def test_a_vague_look_brings_back_only_an_object_that_returns_nearby(left, ids):
+    rng, tracker, seen = np.random.default_rng(0), BoxTracker(), set()
+    looks = 1 + 0.4 * rng.normal(size=(2, 16))
+    for frame in range(150):
+        walker = [box(100 + 0.1 * frame)] if frame < 90 else [] if frame < 93 else [box(left + 25, 70)]
+        rows = [box(900), *walker]
+        seen |= set(tracker.update(rows, embeddings=(looks + rng.normal(0, 0.3, (2, 16)))[: len(rows)]).ids.tolist())
+    assert seen == ids
+
+
 def test_embeddings_decide_when_two_objects_meet_and_turn_back():
     tracker, plain, looks = BoxTracker(), BoxTracker(), np.eye(2, 16)
     for frame in range(100):

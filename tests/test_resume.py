@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scenes import crowd, write_detections
+from sensors import RIGS, take
 
 import mottrack
 from mottrack.formats.calibration import write_calibration
 from mottrack.projection import pose
 
+STORED = Path(__file__).with_name("stored")
 RESUME, SAVE = ("--resume", "a.state"), ("--save-state", "a.state")
 either_clock = pytest.mark.parametrize("restarts", [False, True])
 
@@ -107,3 +109,13 @@ def test_a_state_that_does_not_fit_is_named(cli, refusal, walkers):
     assert "holds a RadarTracker" in refusal(*track, *RESUME)
     np.savez("other.npz", tracks=np.zeros(3))
     assert "other.npz" in refusal(*track, "--resume", "other.npz")
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.state")), ids=lambda path: path.stem)
+def test_a_state_of_every_format_version_still_opens(path):
+    """Each file is NAME-VERSION.state, saved after `RIGS[NAME]` took 60 steps of seed 0. Never write one again."""
+    rig, tracker = RIGS[path.stem.rpartition("-")[0]], mottrack.load_state(path)
+    before = set(tracker.tracks().ids.tolist())
+    for step in list(rig.steps(0))[60:64]:
+        tracks = take(tracker, *step)
+    assert len(before & set(tracks.ids.tolist())) >= 4

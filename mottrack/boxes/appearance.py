@@ -10,11 +10,14 @@ import math
 
 import numpy as np
 
-from mottrack.boxes.detections import GROUP, SOURCE, STRENGTH
+from mottrack.boxes.detections import GROUP, SOURCE, STRENGTH, detected
 from mottrack.boxes.gating import LEAP_GAIN, may_continue
+from mottrack.boxes.model import HEIGHT, X, Y
+from mottrack.boxes.motion import estimate
 from mottrack.compiled import kernel
 from mottrack.core.pairs import add_pair
 from mottrack.core.records import Record
+from mottrack.geometry import Box
 
 _MOST_EVIDENCE = 6.0  # log-likelihood; real similarities have heavier tails than the model's
 _RETURN_EVIDENCE, _RETURN_GAIN = 6.0, 2.0  # what gives a lost track a box anywhere, ahead of a tentative track
@@ -41,6 +44,14 @@ def _evidence(memory: Record, cosine: float) -> float:
 @kernel
 def _is_known(vectors: np.ndarray, row: int) -> bool:
     return _cosine(vectors, row, vectors, row) > 0
+
+
+@kernel
+def _evidence_to_return(state: Record, box: Box) -> float:
+    """Little for a box of the track's size beside its last or its predicted place, and the most for one anywhere."""
+    x, y, width, height = estimate(state)
+    apart = min(math.hypot(box[X] - x, box[Y] - y), math.hypot(box[X] - state.seen[X], box[Y] - state.seen[Y]))
+    return min(1.5 * apart / math.sqrt(width * height) + 4 * abs(math.log(box[HEIGHT] / height)) - 1, _RETURN_EVIDENCE)
 
 
 @kernel
@@ -73,7 +84,9 @@ def weigh_looks(
             is_free = not wanted[column] and found[column, STRENGTH] >= model.sure_strength
             if is_free and may_continue(states[row], found[column, GROUP]):
                 cosine = _cosine(descriptors, row, looks, int(found[column, SOURCE]))
-                if cosine != 0 and _evidence(memory, cosine) > _RETURN_EVIDENCE:
+                if cosine != 0 and _evidence(memory, cosine) > _evidence_to_return(
+                    states[row], detected(found, column)
+                ):
                     pair_count = add_pair(pairs, pair_count, row, column, _RETURN_GAIN + cosine)
     return pair_count
 
