@@ -39,7 +39,7 @@ class Picture:
         turns = round(frame.rotation / 90) % 4
         space = BT601 if frame.format.is_rgb or frame.format.has_palette else frame.colorspace
         tags = space, frame.color_primaries, frame.color_trc
-        if frame.format.name != "yuv420p" or frame.color_range == _FULL_RANGE:
+        if frame.format.name not in ("yuv420p", "yuvj420p"):
             matrix = "ITU601" if space == BT601 else None
             frame = frame.reformat(format="yuv420p", dst_colorspace=matrix, dst_color_range=_LIMITED_RANGE)
         width, height = (frame.height, frame.width) if turns % 2 else (frame.width, frame.height)
@@ -52,7 +52,17 @@ class Picture:
             target[:rows_used, :columns_used] = upright
             target[:rows_used, columns_used:] = upright[:, -1:]
             target[rows_used:] = target[rows_used - 1]
+        if frame.format.name == "yuvj420p" or frame.color_range == _FULL_RANGE:  # as phones and many cameras record
+            picture._limit_range()
         return picture
+
+    def _limit_range(self) -> None:
+        """From 0..255, in place. FFmpeg's scaler takes longer over this than drawing does."""
+        import cv2
+
+        luma, chroma = self.luma, self.planes[len(self.luma) :]
+        cv2.convertScaleAbs(luma, luma, 219 / 255, 16)
+        cv2.convertScaleAbs(chroma, chroma, 224 / 255, 128 - 128 * 224 / 255)
 
     @staticmethod
     def from_bgr(image: np.ndarray, time_s: float = 0.0) -> Picture:

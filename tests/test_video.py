@@ -37,7 +37,8 @@ def test_the_overlay_keeps_the_colours_of_the_source(cli):
     image = np.zeros((240, 320, 3), np.uint8)
     image[:, :100], image[:, 100:200], image[:, 200:] = (30, 40, 200), (250, 250, 250), (160, 120, 20)
     write_detections("det.txt", [[box()]] * 3)
-    for name, codec, pixels in (("a.mp4", "libx264", "yuv420p"), ("b.avi", "mjpeg", "yuvj422p")):
+    kinds = (("a.mp4", "libx264", "yuv420p"), ("b.avi", "mjpeg", "yuvj422p"), ("c.avi", "mjpeg", "yuvj420p"))
+    for name, codec, pixels in kinds:
         cli("track", write_video(name, [image] * 3, codec=codec, pixels=pixels), *OVERLAY)
         np.testing.assert_allclose(decode("out.mp4")[1][1][200, [50, 150, 250]], image[200, [50, 150, 250]], atol=6)
 

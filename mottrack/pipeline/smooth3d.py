@@ -12,7 +12,7 @@ from mottrack.refine.look_ahead import look_ahead
 from mottrack.refine.style import Style
 from mottrack.results import TrackLog
 
-_STYLE = Style(link_s=2.0, spread_rate=0.1, noise=0.05)
+_STYLE = Style(link_s=2.0, spread_rate=0.1, noise=0.05, least_support_s=0.08)  # a weak track stays, with its low score
 _FILLED_SHARE = 0.65  # of its neighbour's score, for a filled row; so a track that flickers ranks below a steady one
 
 

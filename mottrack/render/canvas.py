@@ -147,14 +147,17 @@ def _stroke(luma: np.ndarray, chroma: np.ndarray, segments: np.ndarray, radius: 
         joined = (
             index > 0 and segments[index - 1, 2] == segments[index, 0] and segments[index - 1, 3] == segments[index, 1]
         )
-        per_length_squared = 1 / max(dx * dx + dy * dy, 1e-12)
+        per_length_squared, per_dy = 1 / max(dx * dx + dy * dy, 1e-12), 1 / dy
         top, bottom = min(y1, y1 + dy) - reach, max(y1, y1 + dy) + reach
-        for y in range(int(min(max(top, 0.0), height)), int(min(max(bottom + 1, 0.0), height))):
+        for y in range(int(min(max(top + 1, 0.0), height)), int(min(max(bottom + 1, 0.0), height))):
             first, last = 0.0, 1.0  # the part of the segment within reach of this row
             if abs(dy) > 1e-9:
-                first, last = min(max((y - reach - y1) / dy, 0.0), 1.0), min(max((y + reach - y1) / dy, 0.0), 1.0)
+                first, last = (
+                    min(max((y - reach - y1) * per_dy, 0.0), 1.0),
+                    min(max((y + reach - y1) * per_dy, 0.0), 1.0),
+                )
             left, right = x1 + min(first * dx, last * dx) - reach, x1 + max(first * dx, last * dx) + reach
-            for x in range(int(min(max(left, 0.0), width)), int(min(max(right + 1, 0.0), width))):
+            for x in range(int(min(max(left + 1, 0.0), width)), int(min(max(right + 1, 0.0), width))):
                 along = min(max(((x - x1) * dx + (y - y1) * dy) * per_length_squared, 0.0), 1.0)
                 cover = min(reach - math.sqrt((x - x1 - along * dx) ** 2 + (y - y1 - along * dy) ** 2), 1.0)
                 if joined:
