@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 from pathlib import Path
 
 import numpy as np
@@ -15,15 +14,15 @@ ARRAY_SUFFIXES = (".npz", ".npy", ".mat")
 
 def load_arrays(path: Path, advice: str = "pad the scans with NaN and save one float array") -> dict[str, np.ndarray]:
     """By lower-case name. The one array of a .npy is named `points`. advice: for a file that holds Python objects."""
-    data = read_bytes(path)
-    if data.startswith(b"PK"):
+    if read_bytes(path, 2) == b"PK":
         check_archive(path)
     try:
         if path.suffix.lower() == ".mat":
-            arrays = _load_matlab(data)
+            arrays = _load_matlab(path)
         else:
-            loaded = np.load(io.BytesIO(data), allow_pickle=False)
-            arrays = {"points": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
+            with path.open("rb") as file:
+                loaded = np.load(file, allow_pickle=False)
+                arrays = {"points": loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
         for text in (np.asarray(value) for value in arrays.values()):
             if text.dtype.kind == "U":
                 text.astype(text.dtype.newbyteorder("<")).tobytes().decode("utf-32-le")  # NumPy checks no text
@@ -36,10 +35,10 @@ def load_arrays(path: Path, advice: str = "pad the scans with NaN and save one f
     return {name.lower(): np.asarray(value) for name, value in arrays.items()}
 
 
-def _load_matlab(data: bytes) -> dict[str, np.ndarray]:
+def _load_matlab(path: Path) -> dict[str, np.ndarray]:
     from scipy.io import loadmat
 
-    return {name: _plain(value) for name, value in loadmat(io.BytesIO(data)).items() if not name.startswith("__")}
+    return {name: _plain(value) for name, value in loadmat(path, appendmat=False).items() if not name.startswith("__")}
 
 
 def _plain(value: np.ndarray) -> np.ndarray:

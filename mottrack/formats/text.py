@@ -14,9 +14,10 @@ from mottrack.errors import InputError
 from mottrack.limits import MAX_UNPACKED_BYTES
 
 
-def read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path, count: int = -1) -> bytes:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            return file.read(count)
     except OSError as error:
         raise InputError(path, None, (error.strerror or "cannot be read").lower()) from None
 
