@@ -13,7 +13,8 @@ from mottrack.picture import BT709, Picture
 from mottrack.render.palette import Colour
 
 BLACK, WHITE, INK = (0, 0, 0), (255, 255, 255), (16, 18, 24)
-_CELL = 4  # px; the grain at which labels know of one another
+_CELL = 2  # px; the grain at which labels know of one another
+_LABEL_ROWS = (1, 1.5, 0.5, 2, 0, 2.5, -0.5, 3, -1, 3.5, -1.5)  # places to try, in heights above the given one
 
 
 class Canvas:
@@ -71,8 +72,9 @@ class Canvas:
         tag, letters = _tag(text, round(size * self.unit))
         height, width = tag.shape
         left = max(0, min(round(x), self.width - width))
-        tops = [max(0, min(round(y) - rows * height, self.height - height)) for rows in (1, 2, 0, 3, -1)]
-        top = next((top for top in tops if not self._cells(left, top, width, height).any()), tops[0])
+        tops = [max(0, min(round(y - rows * height), self.height - height)) for rows in _LABEL_ROWS]
+        clashes = (np.count_nonzero(self._cells(left, top, width, height)) * _CELL**2 for top in tops)
+        top = next((top for top, area in zip(tops, clashes, strict=True) if area < 0.12 * width * height), tops[0])
         self._cells(left, top, width, height)[:] = True
         _stamp(self.luma, self.chroma, tag, left, top, opacity, _yuv(fill, self._is_709))
         _stamp(self.luma, self.chroma, letters, left, top, 1.0, _yuv(ink, self._is_709))
