@@ -24,15 +24,14 @@ from mottrack.boxes.model import HEIGHT, WIDTH, X, Y
 from mottrack.boxes.motion import correct_box, estimate, noise_scale, start_box, stop_growth
 from mottrack.boxes.scene import begin_trial, learn_from_frame, observe_hit
 from mottrack.compiled import Stage, kernel
+from mottrack.core.arguments import room_for_boxes
 from mottrack.core.axis_filter import RATE, VALUE, VARIANCE
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.ordering import sort_rows
 from mottrack.core.pairs import Pairs
 from mottrack.core.records import Record
 from mottrack.core.table import Table, begin_track, vote
-from mottrack.errors import LimitError
 from mottrack.geometry import Box, padded_iou
-from mottrack.limits import MAX_BOXES_PER_FRAME
 
 
 class BoxSensor:
@@ -44,9 +43,7 @@ class BoxSensor:
     def load(self, detections: np.ndarray, looks: np.ndarray | None) -> None:
         """looks: a float32 unit vector for each detection, or zeros where its look is unknown."""
         if len(detections) > len(self.found):
-            if len(detections) > MAX_BOXES_PER_FRAME:
-                raise LimitError(f"a frame has {len(detections):,} boxes; the limit is {MAX_BOXES_PER_FRAME:,}")
-            self.found = np.zeros((min(2 * len(detections), MAX_BOXES_PER_FRAME), COLUMNS))
+            self.found = room_for_boxes(len(detections), COLUMNS)
         self.count = load_detections.call(detections, self.found, self.groups, self.model, self.memory)
         self.looks = looks
 

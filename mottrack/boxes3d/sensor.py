@@ -22,15 +22,15 @@ from mottrack.boxes3d.detections import (
 from mottrack.boxes3d.model import DISTANCE, IOU, LIKELIHOOD
 from mottrack.boxes3d.motion import correct_box, estimate, noise_variances, start_box
 from mottrack.compiled import Stage, kernel
+from mottrack.core.arguments import room_for_boxes
 from mottrack.core.axis_filter import RATE, VARIANCE
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.ordering import sort_rows
 from mottrack.core.pairs import Pairs, add_pair
 from mottrack.core.records import Record
 from mottrack.core.table import Table, begin_track, vote
-from mottrack.errors import LimitError
 from mottrack.geometry3d import HEIGHT, LENGTH, WIDTH, YAW, Box3D, X, Y, Z, box_at, giou_3d, iou_3d
-from mottrack.limits import MAX_BOXES_PER_FRAME, MAX_PAIRS_PER_FRAME
+from mottrack.limits import MAX_PAIRS_PER_FRAME
 
 _MATCH_GAIN, _LANE_VARIANCE = 6.5, 0.25
 _STRENGTH_MEMORY_S = 0.15
@@ -44,9 +44,7 @@ class Box3DSensor:
 
     def load(self, detections: np.ndarray, pose: np.ndarray, posed: bool) -> None:
         if len(detections) > len(self.found):
-            if len(detections) > MAX_BOXES_PER_FRAME:
-                raise LimitError(f"a frame has {len(detections):,} boxes; the limit is {MAX_BOXES_PER_FRAME:,}")
-            self.found = np.zeros((len(detections), COLUMNS))
+            self.found = room_for_boxes(len(detections), COLUMNS)
         self.count = load_detections.call(detections, pose, posed, self.found, self.labels, self.memory)
 
     def gate(self, table: Table, pairs: Pairs) -> int:

@@ -6,7 +6,10 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from mottrack.errors import MottrackError, SettingsError
+import numpy as np
+
+from mottrack.errors import LimitError, MottrackError, SettingsError
+from mottrack.limits import MAX_BOXES_PER_FRAME
 from mottrack.settings import FRAME_RATES, in_range
 
 ClassNames = Mapping[int, str] | Sequence[str] | None
@@ -41,3 +44,10 @@ def checked_step(time_s: Any, last_s: float, first_step_s: float, rounding_s: fl
     if time_s < last_s - rounding_s:
         raise MottrackError(f"time_s is {time_s:.15g}; it must be finite, and not before the last, {last_s:.15g}")
     return last_s, 0.0
+
+
+def room_for_boxes(count: int, columns: int) -> np.ndarray:
+    """New rows for a frame that has outgrown a sensor's. They stop at the limit, so a larger frame comes here."""
+    if count > MAX_BOXES_PER_FRAME:
+        raise LimitError(f"a frame has {count:,} boxes; the limit is {MAX_BOXES_PER_FRAME:,}")
+    return np.zeros((min(2 * count, MAX_BOXES_PER_FRAME), columns))

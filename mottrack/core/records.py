@@ -25,3 +25,12 @@ def copy_fields(source: np.ndarray, target: np.ndarray) -> None:
     """Copy stored records into the first rows of `target`, field by field, so that their order does not matter."""
     for name in target.dtype.names or ():
         target[name][: len(source)] = source[name]
+
+
+def restore_into(targets: Mapping[str, np.ndarray], arrays: Mapping[str, np.ndarray]) -> None:
+    """Copy each stored array into the target of its name, in place."""
+    for name, target in targets.items():
+        if target.dtype.names:
+            copy_fields(arrays[name], target)
+        else:
+            target[:] = arrays[name]

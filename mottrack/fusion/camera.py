@@ -24,12 +24,12 @@ from mottrack.boxes.detections import (
 from mottrack.boxes.model import DEFAULT
 from mottrack.boxes.scene import learn_from_frame, new_memory
 from mottrack.compiled import Stage, kernel
+from mottrack.core.arguments import room_for_boxes
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.ordering import sort_rows
 from mottrack.core.pairs import Pairs, add_pair
 from mottrack.core.records import Record, as_record, whole
 from mottrack.core.table import Table, begin_track, vote
-from mottrack.errors import LimitError
 from mottrack.fusion.correction import absorb_box, give_height, log_ratio, noises
 from mottrack.fusion.model import RATE, USUAL_HEIGHTS_M, WIDER, CameraModel
 from mottrack.fusion.projection import (
@@ -43,7 +43,6 @@ from mottrack.fusion.projection import (
     ray_through,
 )
 from mottrack.geometry import box_iou, centred_box
-from mottrack.limits import MAX_BOXES_PER_FRAME
 from mottrack.radar.existence import INDEPENDENT_S, RECENT_S, probation_s
 from mottrack.radar.ground_filter import probability, start_state
 from mottrack.radar.model import GROUND, PX, PY, TALL
@@ -78,9 +77,7 @@ class CameraSensor:
     def load(self, detections: np.ndarray, frame_s: float) -> None:
         """frame_s: since this sensor's last frame."""
         if len(detections) > len(self.found):
-            if len(detections) > MAX_BOXES_PER_FRAME:
-                raise LimitError(f"a frame has {len(detections):,} boxes; the limit is {MAX_BOXES_PER_FRAME:,}")
-            self.found = np.zeros((min(2 * len(detections), MAX_BOXES_PER_FRAME), COLUMNS))
+            self.found = room_for_boxes(len(detections), COLUMNS)
         self.count = load_detections.call(detections, self.found, _NO_GROUPS, self.detector, self.memory)
         self.frame_s = frame_s
 

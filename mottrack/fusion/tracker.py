@@ -15,6 +15,7 @@ from mottrack.boxes.inputs import as_detections
 from mottrack.core.arguments import ClassNames, checked_step, checked_time, names_by_number
 from mottrack.core.assignment import GlobalNearest
 from mottrack.core.delay import DelayLine
+from mottrack.core.records import restore_into
 from mottrack.errors import SettingsError
 from mottrack.formats.calibration import calibration_from
 from mottrack.fusion.camera import CameraSensor
@@ -25,7 +26,7 @@ from mottrack.projection import Calibration
 from mottrack.radar.extended import ExtendedChain
 from mottrack.radar.model import PRESETS
 from mottrack.radar.points import as_points
-from mottrack.radar.tracker import FIRST_STEP_S, restore_into
+from mottrack.radar.tracker import FIRST_STEP_S
 from mottrack.settings import build, flatten
 
 _RADAR, _CAMERA = range(2)  # a scan goes before a frame of the same time, so that the frame's result has it

@@ -25,11 +25,11 @@ from mottrack.pipeline.scans import (
     describe_recording,
     points_for,
     reserve_tracks,
-    reserve_video,
     track_scans,
 )
 from mottrack.pipeline.smooth_ground import smooth_on_ground
 from mottrack.pipeline.tracker_input import as_array
+from mottrack.pipeline.video_output import reserve_video
 from mottrack.radar.tracker import RadarTracker
 from mottrack.results import TrackLog
 from mottrack.settings import flatten

@@ -6,7 +6,8 @@ from mottrack.errors import InputError
 from mottrack.formats.outputs import Outputs
 from mottrack.jobs.radar import RadarJob
 from mottrack.pipeline.report import Progress
-from mottrack.pipeline.scans import MATCH_M, reserve_video
+from mottrack.pipeline.scans import MATCH_M
+from mottrack.pipeline.video_output import reserve_video
 from mottrack.radar.settings import GroundSettings
 from mottrack.recording import Recording
 from mottrack.results import TrackLog

@@ -50,15 +50,6 @@ def reserve_tracks(outputs: Outputs, path: Path | None, *, live: bool = False) -
     return path and (outputs.in_place(path) if live else outputs.reserve(path))
 
 
-def reserve_video(outputs: Outputs, path: Path | None) -> Path | None:
-    if path is None:
-        return None
-    from mottrack.formats.video_writer import check_video_name
-
-    check_video_name(path)
-    return outputs.reserve(path)
-
-
 def describe_recording(recording: Recording, tracker_skipped: Mapping[str, int]) -> list[str]:
     span_s = recording.times_s[-1] - recording.times_s[0]
     counts = f"{plural(len(recording), 'scan')} with {plural(recording.point_count, 'point')} over {span_s:.1f} s"

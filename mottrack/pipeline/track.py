@@ -23,6 +23,7 @@ from mottrack.pipeline.recorded import RecordedRun
 from mottrack.pipeline.recording import Timing, facts_of, refuse_other_video
 from mottrack.pipeline.report import Progress, Report, plural
 from mottrack.pipeline.truth import of_tracked_classes, read_truth
+from mottrack.pipeline.video_output import reserve_video
 from mottrack.results import TrackLog
 
 if TYPE_CHECKING:
@@ -156,15 +157,12 @@ def _prepare_drawing(job: TrackJob, video: Video | None, outputs: Outputs) -> An
     """Check and reserve the pictures before the work, and return the function that draws them after it."""
     if video is None or not (job.overlay or job.show or job.counting.snapshot):
         return lambda *_: None
-    from mottrack.formats.video_writer import check_video_name
     from mottrack.pipeline.painter import Painter, paint_video, write_snapshot
     from mottrack.render.window import Window
 
     if job.counting.snapshot:
         write_snapshot(outputs.reserve(job.counting.snapshot), next(video.decode()), job.counting)
-    if job.overlay:
-        check_video_name(job.overlay)
-    path, window = job.overlay and outputs.reserve(job.overlay), Window(paced=True) if job.show else None
+    path, window = reserve_video(outputs, job.overlay), Window(paced=True) if job.show else None
 
     def draw(log: TrackLog, events: Sequence[Any], mistakes: Any, progress: Progress) -> None:
         if path or window:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mottrack.core.arguments import checked_step
-from mottrack.core.records import copy_fields
+from mottrack.core.records import restore_into
 from mottrack.radar.extended import ExtendedChain
 from mottrack.radar.settings import RadarSettings
 from mottrack.radar.targets import TARGET_COLUMNS, Targets
@@ -91,11 +91,3 @@ class RadarTracker:
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         self._chain.core.restore(arrays)
         restore_into(self._chain.sensor.learned(), arrays)
-
-
-def restore_into(targets: Mapping[str, np.ndarray], arrays: Mapping[str, np.ndarray]) -> None:
-    for name, target in targets.items():
-        if target.dtype.names:
-            copy_fields(arrays[name], target)
-        else:
-            target[:] = arrays[name]
