@@ -12,12 +12,16 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(function: Function) -> Function:
-    """Compile on first use, and keep the result on disk. Division by zero gives inf or NaN, as in numpy."""
+def kernel(function: Function, *, allocates: bool = True) -> Function:
+    """Compile on first use, and keep the result on disk. Division by zero gives inf or NaN, as in numpy.
+
+    A kernel is inlined into those that call it, so that splitting one into small ones costs no time.
+    """
+    options = {"error_model": "numpy", "forceinline": True, "_nrt": allocates}
     try:
-        return njit(cache=True, error_model="numpy")(function)  # type: ignore[return-value]
+        return njit(cache=True, **options)(function)  # type: ignore[call-overload]
     except RuntimeError:  # neither the install folder nor the user's cache folder can be written
-        return njit(error_model="numpy")(function)  # type: ignore[return-value]
+        return njit(**options)(function)  # type: ignore[call-overload]
 
 
 class Stage:
@@ -27,6 +31,8 @@ class Stage:
     and C layout that it had in the first call. Scalars are converted to their annotated types.
     """
 
+    allocates = True
+
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.call: Callable[..., Any] = function if vars(config)["DISABLE_JIT"] else self._first_call
@@ -35,9 +41,15 @@ class Stage:
         scalars = {"float": types.float64, "int": types.int64, "bool": types.boolean}
         hints = self.function.__annotations__.values()
         signature = tuple(scalars.get(hint) or typeof(value) for hint, value in zip(hints, arguments, strict=False))
-        self._dispatcher = cast(Any, kernel(self.function))  # owns the machine code
+        self._dispatcher = cast(Any, kernel(self.function, allocates=self.allocates))  # owns the machine code
         self.call = self._dispatcher.compile(signature)
         return self.call(*arguments)
+
+
+class InPlaceStage(Stage):
+    """A stage that makes no array. numba then keeps no count of references to its arguments, which is quicker."""
+
+    allocates = False
 
 
 class _CompileNotice(event.Listener):

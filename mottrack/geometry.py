@@ -2,9 +2,20 @@
 
 from __future__ import annotations
 
+import math
+
 from mottrack.compiled import kernel
 
 Box = tuple[float, float, float, float]
+Bounds = tuple[float, float, float, float]  # of an image: left, top, right, bottom
+NO_BOUNDS = (-math.inf, -math.inf, math.inf, math.inf)
+EDGE_PX, _EDGE_SIZES = 1.0, 0.01  # a side this near to the image's edge is on it: detectors round, or clip at size - 1
+
+
+@kernel
+def is_on_edge(side: float, size: float, edge: float) -> bool:
+    """A box that reaches beyond the edge is the detector's guess at the whole object, and so is not cut."""
+    return abs(side - edge) <= EDGE_PX + _EDGE_SIZES * size
 
 
 @kernel

@@ -10,18 +10,18 @@ import math
 
 import numpy as np
 
-from mottrack.boxes.detections import GROUP, SOURCE, STRENGTH, detected
-from mottrack.boxes.gating import LEAP_GAIN, may_continue
-from mottrack.boxes.model import HEIGHT, X, Y
-from mottrack.boxes.motion import estimate
+from mottrack.boxes.detections import GROUP, OVERLAP, SOURCE, STRENGTH, detected
+from mottrack.boxes.gating import OVERLAP_GAIN, may_continue
+from mottrack.boxes.model import HEIGHT, X, Y, estimate
 from mottrack.compiled import kernel
 from mottrack.core.pairs import add_pair
 from mottrack.core.records import Record
 from mottrack.geometry import Box
 
 _MOST_EVIDENCE = 6.0  # log-likelihood; real similarities have heavier tails than the model's
-_RETURN_EVIDENCE, _RETURN_GAIN = 6.0, 2.0  # what gives a lost track a box anywhere, ahead of a tentative track
+_RETURN_EVIDENCE, _RETURN_GAIN = 6.0, 20.0  # what gives a lost track a box anywhere, ahead of a tentative track
 _PRIOR_SAMPLES, _MOST_SAMPLES = 5, 3000
+_MEMORY_S = 0.4  # of a track's look, which changes as the object turns
 
 
 @kernel
@@ -74,11 +74,13 @@ def weigh_looks(
         source = int(found[pair.detection, SOURCE])
         wanted[pair.detection] |= tracks[pair.track].id > 0
         cosine = _cosine(descriptors, pair.track, looks, source)
-        if pair.gain > LEAP_GAIN and (cosine != 0 or (_is_known(descriptors, pair.track) and _is_known(looks, source))):
+        if pair.gain > OVERLAP_GAIN and (
+            cosine != 0 or (_is_known(descriptors, pair.track) and _is_known(looks, source))
+        ):
             evidence = min(max(_evidence(memory, cosine), -2 * _MOST_EVIDENCE), _MOST_EVIDENCE)
             # A weak box, or one that overlaps another, is partly hidden and shows what hides it.
-            clear = min(max(found[pair.detection, STRENGTH], 0.0), 1.0) ** 6 * (1 - states[pair.track].rival)
-            pair.gain = max(pair.gain + model.look_weight * clear * evidence, LEAP_GAIN + 0.01 * pair.gain)
+            clear = min(max(found[pair.detection, STRENGTH], 0.0), 1.0) ** 6 * (1 - found[pair.detection, OVERLAP])
+            pair.gain = max(pair.gain + clear * evidence, OVERLAP_GAIN + 0.01 * pair.gain)
     for row in range(len(tracks)):
         for column in range(len(found) if tracks[row].id and tracks[row].misses else 0):
             is_free = not wanted[column] and found[column, STRENGTH] >= model.sure_strength
@@ -102,12 +104,11 @@ def remember_looks(
     tracks: np.ndarray,
     descriptors: np.ndarray,
     looks: np.ndarray,
-    models: np.ndarray,
     memories: np.ndarray,
     dt_s: float,
 ) -> None:
     """Learn from this frame's hits, and blend each one's look into its track's."""
-    model, memory, neighbour = models[0], memories[0], -1
+    memory, neighbour = memories[0], -1
     memory.knows_returns = _evidence(memory, memory.same) > _RETURN_EVIDENCE
     for row in range(len(tracks)):
         track = tracks[row]
@@ -125,7 +126,7 @@ def remember_looks(
                     memory.other, memory.other_variance, memory.other_count, cosine
                 )
             neighbour = track.detection
-        rate = max(1 / (track.hits + 1), dt_s / (dt_s + model.look_memory_s))
+        rate = max(1 / (track.hits + 1), dt_s / (dt_s + _MEMORY_S))
         for place in range(looks.shape[1]):
             descriptors[row, place] += (rate if is_known else 1.0) * (
                 looks[track.detection, place] - descriptors[row, place]

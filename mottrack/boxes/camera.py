@@ -6,17 +6,24 @@ import math
 
 import numpy as np
 
-from mottrack.boxes.detections import STRENGTH, detected
-from mottrack.boxes.model import HEIGHT, WIDTH, X, Y
-from mottrack.boxes.motion import estimate
+from mottrack.boxes.detections import CX, CY, STRENGTH, detected
+from mottrack.boxes.model import HEIGHT, NOISE, WIDTH, X, Y, estimate
 from mottrack.compiled import kernel
-from mottrack.core.axis_filter import RATE, VALUE
+from mottrack.core.axis_filter import COVARIANCE, RATE, VALUE, VARIANCE
 from mottrack.core.grid import Grid, nearby
 from mottrack.core.ordering import median
 from mottrack.core.records import Record
-from mottrack.geometry import padded_iou
+from mottrack.geometry import Box, padded_iou
 
-_MAX_VOTERS = 15  # more cost time and change little
+Shift = tuple[float, float]  # px
+
+_HARMLESS_SIZES, _FITTING_OVERLAP = 0.15, 0.6  # a smaller shift loses no box; a track with this IoU has its own
+_USUAL_SPREAD = 0.05  # sizes; of an innovation
+_LEAST_VOTERS, _MAX_VOTERS = 3, 9  # fewer have no majority; more cost time and change little
+_VOTE_STRENGTH, _VOTE_OVERLAP = 0.4, 0.2  # what a box needs to stand for a track
+_SIGMAS_PER_MEDIAN = 1.5  # of the absolute deviations of a normal sample
+_CHANCE_VARIANCES = 3.0  # a shift counts half when its square is this many times what chance gives
+_PRIOR_AGREEMENT = 3.0  # squared standard deviations; a new track is taken to move with the camera
 
 
 @kernel
@@ -25,39 +32,91 @@ def warp_tracks(states: np.ndarray, count: int, matrix: np.ndarray) -> None:
     a, b, c, d = matrix[0, 0], matrix[0, 1], matrix[1, 0], matrix[1, 1]
     zoom = math.sqrt(abs(a * d - b * c))
     for row in range(count):
-        axes = states[row].axes
-        for values, moved in ((axes[:, VALUE], 1.0), (axes[:, RATE], 0.0)):
+        state = states[row]
+        for axis in (X, Y):
+            state.birthplace[axis] -= state.axes[axis, VALUE]
+        for values, moved in ((state.axes[:, VALUE], 1.0), (state.axes[:, RATE], 0.0)):
             x, y = values[X], values[Y]
             values[X], values[Y] = a * x + b * y + moved * matrix[0, 2], c * x + d * y + moved * matrix[1, 2]
             values[WIDTH], values[HEIGHT] = zoom * values[WIDTH], zoom * values[HEIGHT]
+        x, y = state.seen[X], state.seen[Y]
+        for axis in (X, Y):
+            state.birthplace[axis] += state.axes[axis, VALUE]
+            state.seen[axis] = matrix[axis, X] * x + matrix[axis, Y] * y + matrix[axis, 2]
+            state.seen[WIDTH + axis] *= zoom
 
 
 @kernel
-def follow_camera(
-    tracks: np.ndarray, states: np.ndarray, count: int, found: np.ndarray, grid: Grid, near: np.ndarray, model: Record
-) -> None:
-    """Shift every track by the residual that most of them share, as far as it stands out from their scatter."""
-    residuals, voters = np.empty((2, _MAX_VOTERS)), 0
+def _best_box(
+    expected: Box, found: np.ndarray, grid: Grid, near: np.ndarray, least_strength: float
+) -> tuple[int, float]:
+    """The box that overlaps most, and its IoU, with both widened by half for a pan."""
+    x, y, width, height = expected
+    best, most = 0, 0.0
+    for place in range(nearby(grid, x, y, 1.2 * width, 0.7 * height, near)):  # as far as `_VOTE_OVERLAP` allows
+        box = detected(found, near[place])
+        overlap = padded_iou((x, y, 1.5 * width, height), (box[X], box[Y], 1.5 * box[WIDTH], box[HEIGHT]), 0.0, 0.0)
+        if overlap > most and found[near[place], STRENGTH] >= least_strength:
+            best, most = near[place], overlap
+    return best, most
+
+
+@kernel
+def common_shift(
+    tracks: np.ndarray, states: np.ndarray, count: int, found: np.ndarray, grid: Grid, near: np.ndarray
+) -> Shift:
+    """The innovation that most tracks share, as far as it stands out from their scatter."""
+    innovations, voters = np.empty((2, _MAX_VOTERS)), 0
     for row in range(0, count, 1 + count // (3 * _MAX_VOTERS)):
-        if tracks[row].id == 0 or tracks[row].misses or voters == _MAX_VOTERS:
+        if tracks[row].id == 0 or states[row].overdue or voters == _MAX_VOTERS:
             continue
-        x, y, width, height = estimate(states[row])
-        best = 0.2
-        for place in range(nearby(grid, x, y, 1.2 * width, 0.7 * height, near)):
-            box = detected(found, near[place])
-            overlap = padded_iou((x, y, 1.5 * width, height), (box[X], box[Y], 1.5 * box[WIDTH], box[HEIGHT]), 0.0, 0.0)
-            if overlap > best and found[near[place], STRENGTH] > model.birth_strength:
-                best, residuals[X, voters], residuals[Y, voters] = overlap, box[X] - x, box[Y] - y
-        voters += best > 0.2
-    if voters < 3:
-        return
+        expected = estimate(states[row])
+        column, overlap = _best_box(expected, found, grid, near, _VOTE_STRENGTH)
+        if overlap > _VOTE_OVERLAP:
+            innovations[X, voters] = found[column, CX] - expected[X]
+            innovations[Y, voters] = found[column, CY] - expected[Y]
+            voters += 1
+    if voters < _LEAST_VOTERS:
+        return 0.0, 0.0
+    return _clear_median(innovations[X, :voters]), _clear_median(innovations[Y, :voters])
+
+
+@kernel
+def _clear_median(values: np.ndarray) -> float:
+    """The median, shrunk towards 0 where chance could have given it. It overwrites the values."""
+    common = median(values)
+    for index in range(len(values)):
+        values[index] = abs(values[index] - common)
+    by_chance = (_SIGMAS_PER_MEDIAN * median(values)) ** 2 / len(values)
+    return common**3 / (common**2 + _CHANCE_VARIANCES * by_chance + 1e-30)
+
+
+@kernel
+def refutes_shift(track: Record, state: Record, shift: Shift, found: np.ndarray, grid: Grid, near: np.ndarray) -> bool:
+    """Whether a large shift would take a track off a box that it fits, which then counts against later ones too.
+
+    A tentative track, which has yet to show that it moves with the camera, needs a box that bears the shift out.
+    """
+    x, y, width, height = estimate(state)
+    is_harmless = abs(shift[X]) * height + abs(shift[Y]) * width < _HARMLESS_SIZES * width * height
+    if is_harmless or (track.id and state.overdue):
+        return False
+    unshifted = _best_box((x, y, width, height), found, grid, near, 0.0)[1]
+    shifted = _best_box((x + shift[X], y + shift[Y], width, height), found, grid, near, 0.0)[1]
+    if unshifted < max(_FITTING_OVERLAP, shifted + _HARMLESS_SIZES):
+        return track.id == 0 and shifted <= unshifted
+    state.shift_power += (shift[X] / width) ** 2 / _USUAL_SPREAD**2 + (shift[Y] / height) ** 2 / _USUAL_SPREAD**2
+    return True
+
+
+@kernel
+def follow_shift(state: Record, model: Record, scene: Record, shift: Shift) -> None:
+    """Move a track by as much of the shift as its own boxes have borne out, so a group elsewhere cannot drag it."""
+    agreement = (state.shift_agreement + _PRIOR_AGREEMENT) / (state.shift_power + _PRIOR_AGREEMENT)
+    trust = model.shift_share * min(max(agreement, 0.0), 1.0)
     for axis in (X, Y):
-        values = residuals[axis, :voters]
-        common = median(values)
-        for voter in range(voters):
-            values[voter] = abs(values[voter] - common)
-        scatter = 1.5 * median(values)
-        shift = model.camera_follow * common**3 / (common**2 + 3 * scatter**2 / voters + 1e-30)
-        for row in range(count):
-            states[row].axes[axis, VALUE] += shift
-            states[row].axes[axis, RATE] += model.camera_push * shift
+        noise = scene.variances[axis, NOISE] * state.axes[WIDTH + axis, VALUE] ** 2
+        moved = state.shift[axis] = trust * shift[axis]
+        state.axes[axis, VALUE] += moved
+        state.axes[axis, RATE] += moved * state.axes[axis, COVARIANCE] / (state.axes[axis, VARIANCE] + noise)
+        state.birthplace[axis] += moved

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
-from mottrack.boxes.scene import guess_usual_score, strength_of
-from mottrack.compiled import Stage, kernel
+from mottrack.boxes.scene import scene_of
+from mottrack.boxes.scores import are_probabilities, guess_usual_score, strength_of
+from mottrack.compiled import InPlaceStage, kernel
 from mottrack.geometry import Box
 from mottrack.limits import MAX_COORDINATE
 
 # Columns. Births go by `sort_rows`, so the score comes first and the caller's row after all that describes the box.
-SCORE, CX, CY, W, H, LABEL, SOURCE, GROUP, STRENGTH, TAKEN, COLUMNS = range(11)
+SCORE, CX, CY, W, H, LABEL, SOURCE, GROUP, SCENE, STRENGTH, TAKEN = range(11)
+# Filled by gating. OVERLAP: with a stronger box. KIND, ODDS: see scores.py. CUT_X, CUT_Y: see cuts.py.
+# PROBATION: the hits that a track born from this box must wait for.
+OVERLAP, KIND, ODDS, CUT_X, CUT_Y, PROBATION, COLUMNS = range(11, 18)
+BY_TENTATIVE, BY_CONFIRMED = 1.0, 2.0  # TAKEN
 
 
 @kernel
@@ -21,15 +24,29 @@ def detected(found: np.ndarray, row: int) -> Box:
     return found[row, CX], found[row, CY], found[row, W], found[row, H]
 
 
-@Stage
-def load_detections(
-    given: np.ndarray, found: np.ndarray, groups: np.ndarray, models: np.ndarray, memories: np.ndarray
-) -> int:
-    """Copy the usable rows of `given`, (n, 4 to 6), into `found`, and return their number.
+@kernel
+def group_of(groups: np.ndarray, label: float) -> float:
+    """groups: (k, 2) a class and its group; a first class of -1 puts every class in one group."""
+    group = label
+    for member in range(len(groups)):
+        if groups[member, 0] == label or groups[member, 0] < 0:
+            group = groups[member, 1]
+    return group
 
-    groups: (k, 2) a class and its group; a first class of -1 puts every class in one group.
-    """
+
+@InPlaceStage
+def load_detections(
+    given: np.ndarray,
+    found: np.ndarray,
+    groups: np.ndarray,
+    models: np.ndarray,
+    memories: np.ndarray,
+    scenes: np.ndarray,
+) -> int:
+    """Copy the usable rows of `given`, (n, 4 to 6), into `found`, and return their number."""
     model, memory, count = models[0], memories[0], 0
+    memory.frames += 1
+    memory.prepared = memory.widest = memory.tallest = 0.0
     for row in range(len(given)):
         x1, y1, x2, y2 = given[row, 0], given[row, 1], given[row, 2], given[row, 3]
         score = given[row, 4] if given.shape[1] > 4 else 1.0
@@ -38,39 +55,35 @@ def load_detections(
         finite = abs(x1) + abs(y1) + abs(x2) + abs(y2) + abs(score) + abs(label) < 4 * MAX_COORDINATE
         if not (finite and width > 1e-9 and height > 1e-9):
             memory.unusable += 1
-        elif not (
-            model.min_area <= width * height <= model.max_area
-            and model.min_aspect <= width / height <= model.max_aspect
-        ):
-            memory.filtered += 1
-        else:
-            memory.lowest, memory.highest = min(memory.lowest, score), max(memory.highest, score)
-            found[count, CX], found[count, CY] = (x1 + x2) / 2, (y1 + y2) / 2
-            found[count, W], found[count, H] = width, height
-            found[count, SCORE], found[count, LABEL], found[count, SOURCE] = score, max(label, -1.0), row
-            count += 1
-
-    are_probabilities = memory.lowest >= 0 and memory.highest <= 1
-    floor = max(model.min_score, model.probability_floor if are_probabilities else -math.inf)
-    kept, best = 0, -math.inf
-    memory.followed = memory.widest = memory.tallest = 0.0
-    for row in range(count):
-        if found[row, SCORE] < floor:
-            memory.too_weak += 1
             continue
-        for column in range(SOURCE + 1):
-            found[kept, column] = found[row, column]
-        x, _, width, height = detected(found, kept)
-        memory.left, memory.right = min(memory.left, x - width / 2), max(memory.right, x + width / 2)
-        memory.widest, memory.tallest = max(memory.widest, width), max(memory.tallest, height)
-        found[kept, GROUP], found[kept, TAKEN] = found[kept, LABEL], 0.0
-        for member in range(len(groups)):
-            if groups[member, 0] == found[kept, LABEL] or groups[member, 0] < 0:
-                found[kept, GROUP] = groups[member, 1]
-        kept, best = kept + 1, max(best, found[kept, SCORE])
+        fits_area = model.min_area <= width * height <= model.max_area
+        if not (fits_area and model.min_aspect <= width / height <= model.max_aspect):
+            memory.filtered += 1
+            continue
 
-    if kept:
-        guess_usual_score(memory, best)
-    for row in range(kept):
-        found[row, STRENGTH] = strength_of(model, memory, found[row, SCORE])
-    return kept
+        label = max(label, -1.0)
+        scene = scenes[scene_of(label)]
+        scene.label = label
+        scene.boxes += 1
+        scene.best_score = max(scene.best_score, score)
+        memory.lowest = min(memory.lowest, score)
+        memory.highest = max(memory.highest, score)
+        if score < model.min_score or (0 <= score < model.probability_floor and are_probabilities(scene)):
+            memory.too_weak += 1
+            scene.too_weak += 1
+            continue
+
+        guess_usual_score(scene, score, memory.frames)
+        memory.widest, memory.tallest = max(memory.widest, width), max(memory.tallest, height)
+        found[count, CX], found[count, CY] = (x1 + x2) / 2, (y1 + y2) / 2
+        found[count, W], found[count, H] = width, height
+        found[count, SCORE] = score
+        found[count, LABEL] = label
+        found[count, SOURCE] = row
+        found[count, GROUP] = group_of(groups, label)
+        found[count, SCENE] = scene_of(label)
+        found[count, TAKEN] = 0.0
+        count += 1
+    for row in range(count):
+        found[row, STRENGTH] = strength_of(scenes[int(found[row, SCENE])], found[row, SCORE])
+    return count

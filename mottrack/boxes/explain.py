@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from mottrack.boxes.detections import SOURCE
-from mottrack.boxes.gating import LEAP_GAIN
-from mottrack.boxes.model import MAHALANOBIS, MAHALANOBIS_GATE
+from mottrack.boxes.gating import OVERLAP_GAIN
+from mottrack.boxes.model import COMBINED, MAHALANOBIS, MAHALANOBIS_GATE
 from mottrack.boxes.sensor import BoxSensor
 from mottrack.core.axis_filter import RATE, VALUE
 from mottrack.core.pairs import Pairs
@@ -36,8 +36,8 @@ class Explained:
             return np.concatenate([values, np.full(len(alone), blank, values.dtype)])[order]
 
         x, y, width, height = axes[:, :, VALUE].T
-        vx, vy = axes[:, :2, RATE].T * (model["steps_per_s"] or 1)
-        perfect = MAHALANOBIS_GATE + 1 if model["cost"] == MAHALANOBIS else 1 + LEAP_GAIN
+        vx, vy = axes[:, :2, RATE].T * (model["fps"] if model["textbook"] else 1)
+        perfect = OVERLAP_GAIN + {COMBINED: 0, MAHALANOBIS: MAHALANOBIS_GATE + 1}.get(int(model["cost"]), 1)
         self.listener(
             {
                 "serial": track["serial"],

@@ -1,4 +1,4 @@
-"""Which detections could continue which track, and what each match would gain."""
+"""Which detections could continue which track, and what each match would gain. docs/method.md has the formula."""
 
 from __future__ import annotations
 
@@ -6,19 +6,50 @@ import math
 
 import numpy as np
 
-from mottrack.boxes.camera import follow_camera
-from mottrack.boxes.detections import CX, GROUP, STRENGTH, detected
-from mottrack.boxes.model import COMBINED, HEIGHT, IOU, MAHALANOBIS, MAHALANOBIS_GATE, WIDTH, X, Y
-from mottrack.boxes.motion import estimate, noise_variance
+from mottrack.boxes.births import probation_hits
+from mottrack.boxes.camera import common_shift, follow_shift, refutes_shift
+from mottrack.boxes.cuts import edge_cut, has_left, occluder_cut
+from mottrack.boxes.detections import (
+    CUT_X,
+    CUT_Y,
+    CX,
+    GROUP,
+    KIND,
+    LABEL,
+    ODDS,
+    OVERLAP,
+    PROBATION,
+    SCENE,
+    SCORE,
+    STRENGTH,
+    detected,
+)
+from mottrack.boxes.learning import foot_error
+from mottrack.boxes.model import COMBINED, HEIGHT, MAHALANOBIS, MAHALANOBIS_GATE, WIDTH, X, Y, estimate, last_seen
+from mottrack.boxes.motion import Cuts, innovations_of, spread_of
+from mottrack.boxes.scene import STEADY_FOOT
+from mottrack.boxes.scores import kind_of, log_odds
+from mottrack.boxes.textbook import textbook_gain
 from mottrack.compiled import Stage, kernel
-from mottrack.core.axis_filter import VARIANCE
-from mottrack.core.grid import build_grid, nearby
+from mottrack.core.grid import Grid, build_grid, nearby
 from mottrack.core.pairs import add_pair
 from mottrack.core.records import Record
-from mottrack.geometry import Box, padded_iou, shared_length
+from mottrack.core.table import votes_for
+from mottrack.geometry import Box, padded_iou
 from mottrack.limits import MAX_PAIRS_PER_FRAME
 
-LEAP_GAIN = 1e-3  # the most that a leap gains; every match by overlap gains more
+# Below every gain by likelihood lie three last resorts. Each gains at most its number here, and more than the next.
+OVERLAP_GAIN, RELABEL_GAIN, LEAP_GAIN = 3e-3, 2e-3, 1e-3
+
+_REACH_SIGMAS, _REACH_SIZES = 6.0, 10.0  # of the search, to which half a size is added for a cut box
+_UNHIDDEN_STRENGTH = 0.9  # a stronger box is no part of another, so its neighbours need no search
+_LOST_TAIL_MISSES = 4  # after which the tails are as good as normal
+_LEAST_RANK = 0.1  # of a gain, which the foot line leaves: it ranks rivals, and makes no track refuse a box
+_OVERLAP_LIKENESS = 0.25  # IoU of two shapes: an overlapping box may be up to twice as wide and tall
+_LEAP_LIKENESS, _LIKE_STRENGTHS = 0.5, 0.3  # a box that leapt or came back has nearly the same shape and strength
+_RETURN_OVERLAP = 0.6  # IoU with a lost track's last box, for an object that stopped or turned back while hidden
+_RELABEL_LIKENESS, _RELABEL_OVERLAP = 0.6, 0.5  # a box with a new label must be where and as large as expected
+_RELABEL_MISSES = 2
 
 
 @kernel
@@ -27,56 +58,117 @@ def may_continue(state: Record, group: float) -> bool:
 
 
 @kernel
-def _fit(model: Record, expected: Box, box: Box, pad_x: float, pad_y: float) -> float:
-    """Padded IoU, times a power of the overlap of the vertical extents, which is a cue for depth."""
-    overlap = padded_iou(expected, box, pad_x, pad_y)
-    if overlap <= model.least_fit or overlap < model.iou_threshold:
+def cuts_of(state: Record, found: np.ndarray, column: int) -> Cuts:
+    box = detected(found, column)
+    return found[column, CUT_X] or occluder_cut(state, box, X), found[column, CUT_Y] or occluder_cut(state, box, Y)
+
+
+@kernel
+def _likeness(first: Box, second: Box) -> float:
+    """The IoU of two boxes on one centre."""
+    return padded_iou((0.0, 0.0, first[WIDTH], first[HEIGHT]), (0.0, 0.0, second[WIDTH], second[HEIGHT]), 0.0, 0.0)
+
+
+@kernel
+def _overlap_with_stronger(found: np.ndarray, column: int, grid: Grid, near: np.ndarray) -> float:
+    box, overlap = detected(found, column), 0.0
+    for place in range(nearby(grid, box[X], box[Y], box[WIDTH], box[HEIGHT] / 2, near)):
+        other = near[place]
+        if found[other, SCORE] > found[column, SCORE] and found[other, GROUP] == found[column, GROUP]:
+            overlap = max(overlap, padded_iou(box, detected(found, other), 0.0, 0.0))
+    return overlap
+
+
+@kernel
+def _describe_boxes(
+    found: np.ndarray, count: int, grid: Grid, near: np.ndarray, model: Record, memory: Record, scenes: np.ndarray
+) -> None:
+    """Fill the columns that depend on a box's neighbours and on the scene."""
+    for column in range(count):
+        box, strength = detected(found, column), found[column, STRENGTH]
+        overlap = _overlap_with_stronger(found, column, grid, near) if strength < _UNHIDDEN_STRENGTH else 0.0
+        kind = kind_of(strength, overlap <= model.clear_overlap)
+        found[column, OVERLAP] = overlap
+        found[column, KIND] = kind
+        found[column, ODDS] = log_odds(scenes[int(found[column, SCENE])], kind, strength)
+        found[column, CUT_X] = 0.0 if model.textbook else edge_cut(memory, box, X)
+        found[column, CUT_Y] = 0.0 if model.textbook else edge_cut(memory, box, Y)
+        found[column, PROBATION] = 0.0
+
+
+@kernel
+def _size_distance(expected: float, size: float, precision: float, cut: float) -> float:
+    """A half and a double are equally far. A cut box may be any smaller."""
+    if cut and size < expected:
         return 0.0
-    first, second = expected[HEIGHT] + pad_y, box[HEIGHT] + pad_y
-    shared = shared_length(expected[Y] - first / 2, expected[Y] + first / 2, box[Y] - second / 2, box[Y] + second / 2)
-    vertical = shared / (first + second - shared)
-    return overlap * vertical * math.sqrt(vertical)
+    return (2 * expected * (size - expected) / (size + expected)) ** 2 * precision
 
 
 @kernel
-def _leap_gain(model: Record, expected: Box, box: Box) -> float:
-    """A small fast object never overlaps itself, so a second box of the same size may lie some sizes away."""
-    alike = padded_iou((0.0, 0.0, expected[WIDTH], expected[HEIGHT]), (0.0, 0.0, box[WIDTH], box[HEIGHT]), 0.0, 0.0)
-    reach = model.leap_sizes * min(expected[WIDTH], expected[HEIGHT])
-    return LEAP_GAIN * (1 - math.hypot(box[X] - expected[X], box[Y] - expected[Y]) / reach) if alike > 0.5 else 0.0
+def _tails(model: Record, state: Record) -> float:
+    return model.tails + model.lost_tails * min(state.overdue, _LOST_TAIL_MISSES)
 
 
 @kernel
-def _textbook_gain(model: Record, expected: Box, box: Box, spread_x: float, spread_y: float) -> float:
-    """spread: the innovation variances of the centre."""
-    distance = (box[X] - expected[X]) ** 2 / spread_x + (box[Y] - expected[Y]) ** 2 / spread_y
-    if model.cost != IOU and distance > MAHALANOBIS_GATE:
-        return 0.0
-    if model.cost == MAHALANOBIS:
-        return MAHALANOBIS_GATE + 1 - distance
-    overlap = padded_iou(expected, box, 0.0, 0.0)
-    return overlap + LEAP_GAIN if overlap > 0 and overlap >= model.iou_threshold else 0.0
-
-
-@kernel
-def _combined_gain(
-    model: Record, track: Record, state: Record, box: Box, strength: float, fit: float, pad_y: float
+def _likelihood_gain(
+    model: Record, scene: Record, state: Record, found: np.ndarray, column: int, precision: Box, peak: float
 ) -> float:
-    weakness = max(0.0, 1 - strength)
-    fit -= model.least_fit + weakness * (model.weak_price + (model.weak_lost_price if track.misses else 0.0))
-    if fit <= 0:
+    """precision: of the innovations, divided by their degrees of freedom. peak: the track's own part of the gain."""
+    expected, box, cuts = estimate(state), detected(found, column), cuts_of(state, found, column)
+    innovations = innovations_of(expected, scene, box, cuts)
+    place = innovations[X] ** 2 * precision[X] + innovations[Y] ** 2 * precision[Y]
+    shape = _size_distance(expected[WIDTH], box[WIDTH], precision[WIDTH], cuts[X])
+    shape += _size_distance(expected[HEIGHT], box[HEIGHT], precision[HEIGHT], cuts[Y])
+    gain = peak + model.odds_weight * found[column, ODDS]
+    gain -= model.strength_price * abs(found[column, STRENGTH] - state.strength)
+    gain -= (_tails(model, state) + 2) / 2 * math.log((1 + place) * (1 + shape))
+    if gain <= 0 or cuts[Y] > 0:
+        return gain
+    weight = model.foot_weight * min(1.0, (STEADY_FOOT / scene.foot_error) ** 2)
+    price = weight * math.log((1 + foot_error(expected, box) / scene.foot_error) / 2)
+    return max(gain - price, _LEAST_RANK * gain)
+
+
+@kernel
+def _relabel_gain(scene: Record, track: Record, state: Record, found: np.ndarray, column: int) -> float:
+    """For a box of a class that the track has never had."""
+    expected, box = estimate(state), detected(found, column)
+    overlap = padded_iou(expected, box, 0.0, 0.0)
+    least_overlap = _RELABEL_OVERLAP if track.hits > 1 else 0.0  # one box gives no velocity
+    if overlap <= least_overlap or _likeness(expected, box) < _RELABEL_LIKENESS or state.overdue > _RELABEL_MISSES:
         return 0.0
-    _, y, width, height = estimate(state)
-    price = model.strength_change_price * abs(strength - state.strength)
-    price += model.foot_price * abs(box[Y] + box[HEIGHT] / 2 - y - height / 2) / (height + pad_y)
-    price += model.width_price * abs(box[WIDTH] - width) / (box[WIDTH] + width)
-    if track.misses:
-        price += model.lost_price * math.log1p(8 * track.lost_s)
-    price += model.young_price / (1 + 3 * track.seen_s)
-    if track.id == 0:
-        price += model.tentative_price
-    # Prices rank rivals. They never make a track refuse a box that only it wants.
-    return LEAP_GAIN + max(fit + model.match_bonus - price, 0.05 * fit)
+    hits = probation_hits(scene, track, state)
+    if hits:
+        found[column, PROBATION] = max(found[column, PROBATION], hits)
+        state.refused_label = found[column, LABEL] + 1
+        return 0.0
+    return LEAP_GAIN + (RELABEL_GAIN - LEAP_GAIN) * overlap
+
+
+@kernel
+def _last_resort_gain(model: Record, state: Record, found: np.ndarray, column: int, leap: float) -> float:
+    """For a box that the motion does not explain, but that overlaps the last one or lies within a leap of it."""
+    seen, box = last_seen(state), detected(found, column)
+    overlap, likeness = padded_iou(seen, box, 0.0, 0.0), _likeness(seen, box)
+    is_as_strong = abs(found[column, STRENGTH] - state.strength) < _LIKE_STRENGTHS
+    if found[column, OVERLAP] > model.clear_overlap or overlap < model.iou_threshold:
+        return 0.0
+    if state.overdue:
+        is_back = overlap > _RETURN_OVERLAP and is_as_strong
+        return RELABEL_GAIN + (OVERLAP_GAIN - RELABEL_GAIN) * overlap / 2 if is_back else 0.0
+    if overlap > 0 and likeness >= _OVERLAP_LIKENESS:
+        return RELABEL_GAIN + (OVERLAP_GAIN - RELABEL_GAIN) * overlap
+    if leap and likeness > _LEAP_LIKENESS and is_as_strong:
+        return LEAP_GAIN * (1 - math.hypot(box[X] - seen[X], box[Y] - seen[Y]) / leap)
+    return 0.0
+
+
+@kernel
+def _reach(model: Record, size: float, largest: float, spread: float) -> float:
+    """How far from a track's centre, on one axis, that of a match can lie."""
+    if model.cost == COMBINED:
+        return min(_REACH_SIGMAS * math.sqrt(spread), _REACH_SIZES * size) + size / 2
+    return math.sqrt(MAHALANOBIS_GATE * spread) if model.cost == MAHALANOBIS else (size + largest) / 2
 
 
 @Stage
@@ -88,58 +180,70 @@ def gate_boxes(
     count: int,
     models: np.ndarray,
     memories: np.ndarray,
+    scenes: np.ndarray,
     pairs: np.ndarray,
 ) -> int:
-    if track_count == 0 or count == 0:
+    if count == 0:
         return 0
     model, memory = models[0], memories[0]
     grid, near = build_grid(found, count, CX), np.empty(count, np.int64)
-    if model.camera_follow and not memory.followed:
-        follow_camera(tracks, states, track_count, found, grid, near, model)
-        memory.followed = 1.0
+    if not memory.prepared:  # or this is a second call, with more room for pairs
+        memory.prepared = 1.0
+        _describe_boxes(found, count, grid, near, model, memory, scenes)
+        if model.shift_share:
+            shift = common_shift(tracks, states, track_count, found, grid, near)
+            for row in range(track_count):
+                if not refutes_shift(tracks[row], states[row], shift, found, grid, near):
+                    follow_shift(states[row], model, scenes[int(states[row].scene)], shift)
 
     pair_count = 0
     for row in range(track_count):
         track, state = tracks[row], states[row]
-        expected, seen = estimate(state), (state.seen[X], state.seen[Y], state.seen[WIDTH], state.seen[HEIGHT])
+        scene, expected = scenes[int(state.scene)], estimate(state)
         x, y, width, height = expected
-        variance_x, variance_y = state.axes[X, VARIANCE], state.axes[Y, VARIANCE]
-        spread_x, spread_y = variance_x + noise_variance(model, width), variance_y + noise_variance(model, height)
-        pad_x = min(model.margin_sigmas * math.sqrt(variance_x), 3 * width)
-        pad_y = min(model.margin_sigmas * math.sqrt(variance_y), 3 * height)
-        may_leap = model.leap_sizes > 0 and track.hits == 1 and track.misses == 0
-        may_return = model.return_share > 0 and track.id > 0 and track.misses > 0
+        spread = spread_of(state, model, scene)
+        volume = spread[X] * spread[Y] * spread[WIDTH] * spread[HEIGHT] / (width * height) ** 4
+        peak = model.match_bonus - math.log(volume) / 2 - 2 * math.log(2 * math.pi)
+        if state.overdue:
+            peak -= model.lost_price * math.log(1 + state.overdue)
+        scale = 1 / _tails(model, state)
+        precision = scale / spread[X], scale / spread[Y], scale / spread[WIDTH], scale / spread[HEIGHT]
 
-        reach_x, reach_y = (width + memory.widest) / 2 + pad_x, (height + memory.tallest) / 2 + pad_y
-        if model.cost == COMBINED:  # a far larger box cannot fit, so one giant does not widen every search
-            reach_x, reach_y = min(reach_x, 1.2 * (width + pad_x)), min(reach_y, 0.7 * (height + pad_y))
-        if model.cost == MAHALANOBIS:
-            reach_x, reach_y = math.sqrt(MAHALANOBIS_GATE * spread_x), math.sqrt(MAHALANOBIS_GATE * spread_y)
-        elif may_leap:
-            leap = model.leap_sizes * min(width, height)
-            reach_x, reach_y = max(reach_x, leap), max(reach_y, leap)
-        elif may_return:
-            reach_x, reach_y = reach_x + abs(x - seen[X]) / 2, reach_y + abs(y - seen[Y]) / 2
-            x, y = (x + seen[X]) / 2, (y + seen[Y]) / 2
-
-        best_fit = state.rival = 0.0
+        is_explained = False
+        reach_x, reach_y = (
+            _reach(model, width, memory.widest, spread[X]),
+            _reach(model, height, memory.tallest, spread[Y]),
+        )
         for place in range(nearby(grid, x, y, reach_x, reach_y, near)):
             column = near[place]
-            if not may_continue(state, found[column, GROUP]):
+            if state.gone and not has_left(memory, detected(found, column)):
                 continue
-            box, strength = detected(found, column), found[column, STRENGTH]
-            if model.cost == COMBINED:
-                fit = _fit(model, expected, box, pad_x, pad_y)
-                state.rival, best_fit = max(state.rival, min(best_fit, fit)), max(best_fit, fit)
-                if may_return:
-                    fit = max(fit, model.return_share * _fit(model, seen, box, 0.0, 0.0))
-                gain = _combined_gain(model, track, state, box, strength, fit, pad_y)
-                if gain == 0 and may_leap and min(strength, state.strength) > model.sure_strength:
-                    gain = _leap_gain(model, expected, box)
+            if not (may_continue(state, found[column, GROUP]) or votes_for(track, int(found[column, LABEL]))):
+                gain = _relabel_gain(scene, track, state, found, column) if model.cost == COMBINED else 0.0
+                if gain > 0:
+                    pair_count = add_pair(pairs, pair_count, row, column, gain)
+                continue
+            if model.cost != COMBINED:
+                gain = textbook_gain(model, expected, detected(found, column), spread)
+            elif model.iou_threshold and padded_iou(expected, detected(found, column), 0.0, 0.0) < model.iou_threshold:
+                gain = 0.0
             else:
-                gain = _textbook_gain(model, expected, box, spread_x, spread_y)
+                gain = _likelihood_gain(model, scene, state, found, column, precision, peak)
+                gain *= 1.0 if track.id else model.tentative_share
             if gain > 0:
-                pair_count = add_pair(pairs, pair_count, row, column, gain)
+                pair_count = add_pair(pairs, pair_count, row, column, OVERLAP_GAIN + gain)
+                is_explained = True
+
+        if model.cost == COMBINED and not (is_explained or state.gone) and (track.id or not state.overdue):
+            x, y, width, height = last_seen(state)
+            leap = model.leap_sizes * min(width, height) if track.hits == 1 and not state.overdue else 0.0
+            sizes = 1 - _RETURN_OVERLAP if state.overdue else 1.5  # as far as those overlaps allow
+            for place in range(nearby(grid, x, y, max(sizes * width, leap), max(sizes * height, leap), near)):
+                column = near[place]
+                if may_continue(state, found[column, GROUP]) or votes_for(track, int(found[column, LABEL])):
+                    gain = _last_resort_gain(model, state, found, column, leap)
+                    if gain > 0:
+                        pair_count = add_pair(pairs, pair_count, row, column, gain)
         if pair_count > MAX_PAIRS_PER_FRAME:
             break
     return pair_count

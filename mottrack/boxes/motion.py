@@ -1,13 +1,16 @@
-"""The Kalman filter of a box: cx, cy, w, h, vx, vy, and by default a rate of growth. Noise scales with the box."""
+"""The Kalman filter of a box: cx, cy, w, h and their rates. Its noises are its class's, and scale with the box.
+
+The variances of x and y are those of the class's anchor, the steadiest point of its boxes, or of a cut box's free side.
+"""
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
-from mottrack.boxes.model import HEIGHT, WIDTH, X, Y
-from mottrack.compiled import Stage, kernel
+from mottrack.boxes.learning import correct_probes, count_sample, learn_anchor, predict_probes
+from mottrack.boxes.model import ACCELERATION, HEIGHT, NOISE, WANDER, WIDTH, X, Y
+from mottrack.boxes.textbook import NOISE_VARIANCE, predict_textbook
+from mottrack.compiled import InPlaceStage, kernel
 from mottrack.core.axis_filter import (
     COVARIANCE,
     RATE,
@@ -22,95 +25,160 @@ from mottrack.core.records import Record
 from mottrack.core.table import Table
 from mottrack.geometry import Box
 
-_GROWTH_MEMORY_S, _LOST_GROWTH_MEMORY_S = 5.0, 0.2
+Cuts = tuple[float, float]  # of x and y; see cuts.py
+
+_UNSEEN_GROWTH_S = 0.2  # a box that shrank as it went behind something must not go on shrinking
 _MAX_STEPS = 1000  # of the textbook filter in one update
+_UNREST_RANGE = (0.3, 100.0)
+_UNREST_RETURN = 0.1  # the share of the way back to its class's noise, in logarithm, that a track goes at each hit
+_SHIFT_MEMORY = 50  # hits
 
 
 class BoxMotion:
-    def __init__(self, model: np.ndarray, memory: np.ndarray) -> None:
-        self.model, self.memory = model, memory
+    def __init__(self, model: np.ndarray, scenes: np.ndarray) -> None:
+        self.model, self.scenes = model, scenes
 
     def predict(self, table: Table, dt_s: float) -> None:
-        predict_boxes.call(table.states, table.count, self.model, self.memory, dt_s)
+        _predict.call(table.states, table.count, self.model, self.scenes, dt_s)
 
 
-@Stage
-def predict_boxes(states: np.ndarray, count: int, models: np.ndarray, memories: np.ndarray, dt_s: float) -> None:
-    model, memory, fixed = models[0], memories[0], models[0].process_variance_px
-    steps, dt = (round(min(dt_s * model.steps_per_s, _MAX_STEPS)), 1.0) if model.steps_per_s else (1, dt_s)
-    agility, fading = math.exp(model.lag_agility * memory.lag), math.exp(-dt_s / _GROWTH_MEMORY_S)
-    along = min(1.0, 1 / memory.y_share), min(1.0, memory.y_share)
-    for _ in range(steps):
-        for row in range(count):
-            axes = states[row].axes
-            area = agility * axes[WIDTH, VALUE] * axes[HEIGHT, VALUE]
-            for axis in (X, Y):
-                acceleration = model.acceleration**2 * area * along[axis] + (model.swerve * axes[axis, RATE]) ** 2
-                predict_axis(axes, axis, dt, acceleration, model.wander**2 * area + fixed, fixed)
-            for axis in (WIDTH, HEIGHT):
-                size = axes[axis, VALUE]
-                _fade_rate(axes, axis, fading)
-                predict_axis(
-                    axes, axis, dt, (model.growth * size) ** 2, agility * (model.resize * size) ** 2 + fixed, 0.0
-                )
-                axes[axis, VALUE] = max(axes[axis, VALUE], size / 2)
-
-
-@kernel
-def _fade_rate(axes: np.ndarray, axis: int, share: float) -> None:
-    axes[axis, RATE] *= share
-    axes[axis, COVARIANCE] *= share
-    axes[axis, RATE_VARIANCE] *= share * share
-
-
-@kernel
-def stop_growth(state: Record, dt_s: float) -> None:
-    """A box that shrank as it went behind something must not go on shrinking while it is hidden."""
-    for axis in (WIDTH, HEIGHT):
-        state.axes[axis, RATE] *= _LOST_GROWTH_MEMORY_S / (_LOST_GROWTH_MEMORY_S + dt_s)
-
-
-@kernel
-def estimate(state: Record) -> Box:
-    """cx, cy, w, h."""
-    return state.axes[X, VALUE], state.axes[Y, VALUE], state.axes[WIDTH, VALUE], state.axes[HEIGHT, VALUE]
-
-
-@kernel
-def noise_variance(model: Record, size: float) -> float:
-    """Of a usual detection's centre and size, along an axis on which the box has this size."""
-    return (model.noise * size) ** 2 + model.noise_variance_px
-
-
-@kernel
-def noise_scale(model: Record, strength: float) -> float:
-    return 1 + model.weak_noise * max(0.0, 1 - strength)
-
-
-@kernel
-def start_box(state: Record, model: Record, box: Box, strength: float) -> None:
-    """box: cx, cy, w, h."""
-    speed_variance = model.first_speed**2 * box[WIDTH] * box[HEIGHT] + model.first_variance_px
-    for axis in range(4):
-        size = max(box[WIDTH + axis % 2], model.min_size_px)
-        variance = model.first_variance_px or noise_scale(model, strength) * noise_variance(model, size)
-        if axis <= Y:
-            start_axis(state.axes, axis, box[axis], variance, speed_variance)
+@InPlaceStage
+def _predict(states: np.ndarray, count: int, models: np.ndarray, scenes: np.ndarray, dt_s: float) -> None:
+    model = models[0]
+    for row in range(count):
+        state = states[row]
+        if model.textbook:
+            for _ in range(round(min(dt_s * model.fps, _MAX_STEPS))):
+                predict_textbook(state, model.agility)
         else:
-            start_axis(state.axes, axis, size, variance, (model.first_growth * size) ** 2)
-        state.seen[axis], state.surprise[axis] = box[axis], 0.0
-    state.strength, state.rival, state.on_trial = strength, 0.0, 0.0
+            _predict_box(state, model, scenes[int(state.scene)], dt_s)
 
 
 @kernel
-def correct_box(state: Record, model: Record, box: Box, scale: float) -> None:
-    """box: cx, cy, w, h. scale: of the usual noise variance."""
-    axes = state.axes
-    noise = scale * noise_variance(model, axes[WIDTH, VALUE]), scale * noise_variance(model, axes[HEIGHT, VALUE])
+def _predict_box(state: Record, model: Record, scene: Record, dt_s: float) -> None:
+    axes, pace = state.axes, scene.pace
+    area = axes[WIDTH, VALUE] * axes[HEIGHT, VALUE]
     for axis in range(4):
-        residual = box[axis] - axes[axis, VALUE]
-        state.surprise[axis] = min(max(residual / math.sqrt(axes[axis, VARIANCE] + noise[axis % 2]), -1.5), 1.5)
-        correct_axis(axes, axis, residual, noise[axis % 2])
-        state.seen[axis] = box[axis]
-    for axis in (WIDTH, HEIGHT):
-        axes[axis, VALUE] = max(axes[axis, VALUE], model.min_size_px)
+        before, is_size = axes[axis, VALUE], axis >= WIDTH
+        unit = before**2 if is_size else area * state.unrest
+        acceleration = scene.variances[axis, ACCELERATION] * unit * pace**3
+        wander = scene.variances[axis, WANDER] * unit * pace
+        swerve = 0.0 if is_size else (model.swerve * axes[axis, RATE]) ** 2 * pace
+        if state.probed:
+            predict_probes(state, axis, dt_s, acceleration, swerve, wander)
+        agility = 1.0 if is_size else model.agility**2
+        predict_axis(axes, axis, dt_s, agility * (acceleration + swerve), agility * wander, 0.0)
+        if is_size:
+            axes[axis, VALUE] = max(axes[axis, VALUE], before / 2)
+
+
+@kernel
+def slow_growth(state: Record, axis: int, dt_s: float) -> None:
+    """For a time in which the size along this axis was not seen."""
+    state.axes[WIDTH + axis, RATE] *= _UNSEEN_GROWTH_S / (_UNSEEN_GROWTH_S + dt_s)
+
+
+@kernel
+def _noise(model: Record, scene: Record, axis: int, size: float, strength: float) -> float:
+    """The variance of a detection on this axis, without the user's `jitter`."""
+    return scene.variances[axis, NOISE] * size**2 * (1 + model.weak_noise * max(0.0, 1 - strength))
+
+
+@kernel
+def _spread(state: Record, model: Record, scene: Record, axis: int) -> float:
+    size = state.axes[WIDTH + axis % 2, VALUE]
+    noise = NOISE_VARIANCE if model.textbook else _noise(model, scene, axis, size, 1.0)
+    return state.axes[axis, VARIANCE] + model.jitter**2 * noise
+
+
+@kernel
+def spread_of(state: Record, model: Record, scene: Record) -> Box:
+    """The variances of the innovations, for a usual box."""
+    return (
+        _spread(state, model, scene, X),
+        _spread(state, model, scene, Y),
+        _spread(state, model, scene, WIDTH),
+        _spread(state, model, scene, HEIGHT),
+    )
+
+
+@kernel
+def innovations_of(expected: Box, scene: Record, box: Box, cuts: Cuts) -> Box:
+    """Of the anchor's x and y, and of the width and height."""
+    wider, taller = box[WIDTH] - expected[WIDTH], box[HEIGHT] - expected[HEIGHT]
+    anchor_x = -cuts[X] / 2 if cuts[X] else scene.anchor[X]
+    anchor_y = -cuts[Y] / 2 if cuts[Y] else scene.anchor[Y]
+    return box[X] - expected[X] + anchor_x * wider, box[Y] - expected[Y] + anchor_y * taller, wider, taller
+
+
+@kernel
+def start_box(state: Record, model: Record, scene: Record, box: Box, strength: float) -> None:
+    area = box[WIDTH] * box[HEIGHT]
+    for axis in range(4):
+        size = box[WIDTH + axis % 2]
+        rate_variance = scene.speed_variances[axis] * area if axis <= Y else (model.first_growth * size) ** 2
+        noise = model.jitter**2 * _noise(model, scene, axis, size, strength)
+        start_axis(state.axes, axis, box[axis], noise, rate_variance * scene.pace**2)
+    state.unrest = 1.0
+    state.probed = 0.0
+
+
+@kernel
+def restart_from_two_boxes(state: Record, model: Record, scene: Record, box: Box, gap_s: float) -> None:
+    """For a box that the filter did not expect: go on from it, at the velocity that took the last box there."""
+    start_box(state, model, scene, box, 1.0)
+    for axis in (X, Y):
+        noise = state.axes[axis, VARIANCE]
+        state.axes[axis, RATE] = (box[axis] - state.seen[axis]) / gap_s
+        state.axes[axis, COVARIANCE] = noise / gap_s
+        state.axes[axis, RATE_VARIANCE] += 2 * noise / gap_s**2
+
+
+@kernel
+def correct_box(state: Record, model: Record, scene: Record, innovations: Box, cuts: Cuts, strength: float) -> None:
+    if cuts[X] or cuts[Y]:
+        state.probed = 0.0  # a cut box says nothing of how whole ones behave
+    distance = 0.0
+    for axis in (X, Y):
+        distance += _correct_along(state, model, scene, axis, innovations, cuts[axis], strength) / 2
+    excess = 2 * (state.unrest - 1) / (state.unrest + 1)  # near to its logarithm, and quicker
+    unrest = state.unrest * (1 + model.unrest_rate * (distance - 1) - _UNREST_RETURN * excess)
+    state.unrest = min(max(unrest, _UNREST_RANGE[0]), _UNREST_RANGE[1])
+    if state.probed:
+        count_sample(model, scene)
+
+
+@kernel
+def _correct_along(
+    state: Record, model: Record, scene: Record, axis: int, innovations: Box, cut: float, strength: float
+) -> float:
+    """Correct the centre and the size on one axis. Returns the centre's squared innovation, in variances."""
+    axes, size_axis, jitter = state.axes, WIDTH + axis, model.jitter**2
+    innovation, size_innovation, size = innovations[axis], innovations[size_axis], axes[size_axis, VALUE]
+    noise, size_noise = _noise(model, scene, axis, size, strength), _noise(model, scene, size_axis, size, strength)
+    if cut:
+        noise += size_noise / 4
+    precision = 1 / (axes[axis, VARIANCE] + jitter * noise)
+    distance = innovation**2 * precision
+
+    shift = state.shift[axis]
+    if shift:
+        keep = 1 - 1 / _SHIFT_MEMORY
+        state.shift_agreement = keep * state.shift_agreement + (innovation + shift) * shift * precision
+        state.shift_power = keep * state.shift_power + shift**2 * precision
+    if state.probed:
+        size_spread = axes[size_axis, VARIANCE] + jitter * size_noise
+        weight = 1 / (size_spread * (model.tails + distance) + size_innovation**2)
+        learn_anchor(scene, axis, innovation, size_innovation, weight)
+        correct_probes(state, model, scene, axis, innovation, noise)
+        correct_probes(state, model, scene, size_axis, size_innovation, size_noise)
+
+    correct_axis(axes, axis, innovation, jitter * noise)
+    if cut:  # the object is at least as large as its part
+        axes[size_axis, VALUE] += max(size_innovation, 0.0)
+        axes[axis, VALUE] += cut * max(size_innovation, 0.0) / 2
+        slow_growth(state, axis, state.gap_s * scene.pace)
+    else:
+        correct_axis(axes, size_axis, size_innovation, jitter * size_noise)
+        axes[axis, VALUE] -= scene.anchor[axis] * (axes[size_axis, VALUE] - size)
+    return distance

@@ -1,4 +1,4 @@
-"""What a box tracker learns as it runs, about its detector and its scene, so that one default serves them all."""
+"""What a box tracker learns as it runs: a scene for each class, and one memory for what all classes share."""
 
 from __future__ import annotations
 
@@ -6,102 +6,104 @@ import math
 
 import numpy as np
 
-from mottrack.boxes.model import HEIGHT, WIDTH, X, Y
+from mottrack.boxes.model import PROBES
 from mottrack.compiled import kernel
-from mottrack.core.axis_filter import RATE, RATE_VARIANCE
-from mottrack.core.records import Record, as_record
-from mottrack.geometry import Box
+from mottrack.core.records import as_record, copy_fields
 
-_MAX_STRENGTH = 1.15
-_MEMORY_S = 20.0
-_TRIAL_HITS, _TRIALS_REMEMBERED = 4, 100
+SCENES = 256  # classes whose numbers differ by a multiple of this share a scene
+STRENGTH_BINS = 8
+EDGE_VOTES = 3  # boxes that must be seen to be cut at one place, before it counts as the image's edge
+SIZE_NOISE = 1.5  # times that of a centre. Independent noise on the two sides would make it 2
+STEADY_FOOT = 0.03  # heights; a foot line that is predicted this well counts in full
+_FIRST_GROWTH_CHANGE = 0.05  # sizes/s/√s; only what comes at the camera changes its rate of growth
+RUN_SERIAL, RUN_LABEL, RUN_X, RUN_Y, RUN_SCORE, RUN_S, RUN_COLUMNS = range(7)
+_LISTED_RUNS = 8
+_COUNTS = {
+    **{"unusable": 0, "too_weak": 0, "filtered": 0, "lowest": math.inf, "highest": -math.inf},
+    **{"run_count": 0, "runs": np.zeros((_LISTED_RUNS, RUN_COLUMNS))},
+}
+_TALLY = {"boxes": 0, "too_weak": 0, "tracked": 0, "best_score": -math.inf}  # of a class's boxes so far
 
 
-def new_memory() -> np.ndarray:
-    scores = {"usual": 0, "scatter": 0.1, "learned_s": 0, "lowest": math.inf, "highest": -math.inf}
-    extent = {"left": math.inf, "right": -math.inf}
-    # lag: the correlation of a track's residuals from one hit to the next, which is high when the filter trails.
-    motion = {"lag": 0, "lag_sum": 0, "lag_power": 0, "y_share": 1, "x_travel": 0, "y_travel": 0}
-    births = {"frames": 0, "trials": 0, "trials_passed": 0}
+def new_scenes(model: np.ndarray) -> np.ndarray:
+    """Nothing in one scene depends on another class, so no class can change how another is tracked."""
+    noise, wander, acceleration = (model[0][name] for name in ("noise", "wander", "acceleration"))
+    centre, size = (noise, wander, acceleration), (SIZE_NOISE * noise, wander, _FIRST_GROWTH_CHANGE)
+    scores = {
+        "label": -1,
+        "usual": 0,  # the mean score of confirmed tracks' boxes
+        "usual_count": 0,
+        "guessed_frame": 0,  # until there are any: the frame whose best box stands in for them
+        "lowest": 0,  # of the scores that recurred, and 0
+        "highest": 0,
+        "trials": 0,  # births from a sure box
+        "trials_passed": 0,
+        "kinds_seen": np.zeros(2 * STRENGTH_BINS),  # boxes by strength, clear or not
+        "kinds_tracked": np.zeros(2 * STRENGTH_BINS),  # those of them that a confirmed track took
+    }
+    motion = {
+        "variances": np.square([centre, centre, size, size]),  # for each axis: NOISE, WANDER, ACCELERATION
+        "gradient": np.zeros((4, PROBES - 1)),  # of the log-likelihood by their logarithms, since the last fit
+        "information": np.zeros((4, PROBES - 1)),
+        "samples": 0,
+        "probe_credit": 0,
+        "speed_variances": np.full(2, model[0]["first_speed"] ** 2),  # of new tracks
+        "speed_count": 0,
+        "anchor": np.zeros(2),  # the steadiest point of a box, in sizes from its centre
+        "anchor_sum": np.zeros(2),
+        "anchor_weight": np.zeros(2),
+        "foot_error": STEADY_FOOT,
+        "foot_count": 0,
+    }
+    cadence = {
+        "step_s": 0,  # between the boxes of one object; 0 until it is known
+        "step_count": 0,
+        "pace": min(1.0, model[0]["slowest_step_s"] * model[0]["fps"]),  # seconds of the model to a second of the clock
+    }
+    return np.repeat(as_record(scores | motion | cadence | _TALLY), SCENES)
+
+
+def new_memory(image_size: tuple[int, int] | None = None) -> np.ndarray:
+    """Without the image's size, its edges lie as far out as confirmed tracks' boxes have reached."""
+    is_known = image_size is not None
+    edges = {
+        "edges": np.array([(0, side) for side in image_size] if image_size else [(math.inf, -math.inf)] * 2, float),
+        "edge_votes": np.full((2, 2), EDGE_VOTES * is_known),
+        "size_given": is_known,
+    }
     looks = {"knows_returns": 0, "same": 0.9, "same_variance": 0.05**2, "other": 0.5, "other_variance": 0.15**2}
-    counts = {"same_count": 0, "other_count": 0, "unusable": 0, "too_weak": 0, "filtered": 0}
-    this_frame = {"followed": 0, "widest": 0, "tallest": 0}
-    return as_record(scores | extent | motion | births | looks | counts | this_frame)
+    looks |= {"same_count": 0, "other_count": 0}
+    this_frame = {"frames": 0, "prepared": 0, "widest": 0, "tallest": 0}
+    return as_record(edges | looks | _COUNTS | this_frame)
+
+
+def copy_estimates(memory: np.ndarray, scenes: np.ndarray, into_memory: np.ndarray, into_scenes: np.ndarray) -> None:
+    """Copy all that was learned of the input, and none of the counts of it."""
+    copy_fields(scenes, into_scenes[[name for name in scenes.dtype.names or () if name not in _TALLY]])
+    copy_fields(memory, into_memory[["edges", "edge_votes"]])
+
+
+def check_restored(scenes: np.ndarray, scenes_of_tracks: np.ndarray) -> None:
+    """Kernels make indices of these numbers and check no bounds, so damaged ones must not reach them."""
+    are_finite = all(np.isfinite(scenes[name]).all() for name in scenes.dtype.names or () if name != "best_score")
+    are_positive = all((scenes[name] > 0).all() for name in ("variances", "speed_variances", "pace", "foot_error"))
+    if not (are_finite and are_positive and ((scenes_of_tracks >= 0) & (scenes_of_tracks < SCENES)).all()):
+        raise ValueError("its estimates are out of range")
+
+
+def reset_counts(memory: np.ndarray, scenes: np.ndarray) -> None:
+    for records, counts in ((memory, _COUNTS), (scenes, _TALLY)):
+        for name, value in counts.items():
+            records[name] = value
+
+
+def known_edges(memory: np.ndarray) -> tuple[float, float, float, float]:
+    """The image's left, top, right and bottom, each at infinity until it is known."""
+    edges = np.where(memory["edge_votes"][0] >= EDGE_VOTES, memory["edges"][0], (-math.inf, math.inf))
+    left, top, right, bottom = edges.T.ravel().tolist()
+    return left, top, right, bottom
 
 
 @kernel
-def _zero_score(memory: Record) -> float:
-    """The score that counts as no strength: 0, or somewhat below the lowest one for a detector that goes negative."""
-    return 1.5 * min(memory.lowest, 0.0)
-
-
-@kernel
-def guess_usual_score(memory: Record, best: float) -> None:
-    """Until tracks have shown it, go by the frame's best score. The first boxes may be junk, so a better one counts."""
-    span = best - _zero_score(memory)
-    if memory.learned_s == 0:
-        memory.usual = best - 0.1 * span
-    elif memory.learned_s < 0.5:
-        memory.usual = max(memory.usual, best - 0.3 * span)
-
-
-@kernel
-def strength_of(model: Record, memory: Record, score: float) -> float:
-    """A score relative to the detector's usual one.
-
-    Weak boxes count for more if the detector has already cut off its weakest, and real objects' scores scatter widely.
-    """
-    zero = _zero_score(memory)
-    span = memory.usual - zero
-    if span <= 0:
-        return 1.0
-    weakness, threshold = (memory.usual - score) / span, (max(memory.lowest, model.min_score) - zero) / span
-    if weakness > 0:
-        weakness /= 1 + model.threshold_trust * min(threshold, 0.6) * 10 * memory.scatter
-    return min(1 - weakness, _MAX_STRENGTH)
-
-
-@kernel
-def begin_trial(model: Record, memory: Record, state: Record) -> float:
-    """Note a birth, and return the evidence that it gets from the share of earlier births that lasted."""
-    state.axes[X, RATE_VARIANCE] /= max(1.0, memory.y_share)
-    state.axes[Y, RATE_VARIANCE] *= min(1.0, memory.y_share)
-    if memory.frames <= 1:  # what is there at the start says nothing about what comes later
-        return 0.0
-    evidence = model.birth_trust * max(0.0, memory.trials_passed / (memory.trials + 2) - 0.15)
-    state.on_trial, keep = 1.0, 1 - 1 / _TRIALS_REMEMBERED
-    memory.trials, memory.trials_passed = keep * memory.trials + 1, keep * memory.trials_passed
-    return evidence
-
-
-@kernel
-def observe_hit(memory: Record, track: Record, state: Record, last_surprise: Box, dt_s: float) -> None:
-    if state.on_trial and (track.misses or track.hits + 1 == _TRIAL_HITS):
-        memory.trials_passed, state.on_trial = memory.trials_passed + (track.misses == 0), 0.0
-    if track.hits > 1:
-        for axis in range(4):
-            memory.lag_sum += state.surprise[axis] * last_surprise[axis]
-            memory.lag_power += (state.surprise[axis] ** 2 + last_surprise[axis] ** 2) / 2
-    if track.id:
-        deviation = abs(track.score - memory.usual) / (memory.usual - _zero_score(memory) + 1e-9)
-        memory.scatter += (min(deviation, 1.0) - memory.scatter) * min(dt_s, 0.2) / _MEMORY_S
-        per_size = dt_s / math.sqrt(state.seen[WIDTH] * state.seen[HEIGHT])
-        memory.x_travel += abs(state.axes[X, RATE]) * per_size
-        memory.y_travel += abs(state.axes[Y, RATE]) * per_size
-
-
-@kernel
-def learn_from_frame(model: Record, memory: Record, summed_scores: float, matches: int, dt_s: float) -> None:
-    """summed_scores, matches: of the boxes that confirmed tracks took."""
-    memory.frames += 1
-    if not matches:
-        return
-    memory.learned_s += dt_s
-    rate = min(1.0, dt_s * (0.2 + 1 / (memory.learned_s + 0.5))) * matches / (matches + 2)  # quick at first
-    memory.usual += rate * (summed_scores / matches - memory.usual)
-    memory.lag = memory.lag_sum / (memory.lag_power + 10)
-    memory.y_share = ((memory.y_travel + 0.2) / (memory.x_travel + 0.2)) ** model.axis_bias
-    memory.y_share = min(max(memory.y_share, 0.01), 100.0)
-    keep = _MEMORY_S / (_MEMORY_S + dt_s)
-    memory.lag_sum, memory.lag_power = keep * memory.lag_sum, keep * memory.lag_power
-    memory.x_travel, memory.y_travel = keep * memory.x_travel, keep * memory.y_travel
+def scene_of(label: float) -> int:
+    return int(label + 1) % SCENES

@@ -7,11 +7,25 @@ import math
 import numpy as np
 
 from mottrack.boxes.appearance import remember_looks, weigh_looks
+from mottrack.boxes.births import (
+    LEAST_VOTE,
+    judge_birth,
+    may_start_track,
+    note_left_out,
+    spawn_tracks,
+    surplus_of,
+    weigh_hit,
+    weigh_miss,
+)
+from mottrack.boxes.cuts import has_left, learn_edges, watch_for_occluder
 from mottrack.boxes.detections import (
+    BY_CONFIRMED,
+    BY_TENTATIVE,
     COLUMNS,
-    CX,
     GROUP,
+    KIND,
     LABEL,
+    SCENE,
     SCORE,
     SOURCE,
     STRENGTH,
@@ -19,24 +33,28 @@ from mottrack.boxes.detections import (
     detected,
     load_detections,
 )
-from mottrack.boxes.gating import LEAP_GAIN, gate_boxes
-from mottrack.boxes.model import HEIGHT, WIDTH, X, Y
-from mottrack.boxes.motion import correct_box, estimate, noise_scale, start_box, stop_growth
-from mottrack.boxes.scene import begin_trial, learn_from_frame, observe_hit
-from mottrack.compiled import Stage, kernel
+from mottrack.boxes.gating import LEAP_GAIN, OVERLAP_GAIN, RELABEL_GAIN, cuts_of, gate_boxes
+from mottrack.boxes.learning import learn_cadence, learn_first_speed, learn_foot, renew_probes
+from mottrack.boxes.model import WIDTH, X, Y, estimate, last_seen
+from mottrack.boxes.motion import correct_box, innovations_of, restart_from_two_boxes, slow_growth, start_box
+from mottrack.boxes.scores import learn_kind, learn_score
+from mottrack.boxes.textbook import correct_textbook, start_textbook
+from mottrack.compiled import InPlaceStage, kernel
 from mottrack.core.arguments import room_for_boxes
-from mottrack.core.axis_filter import RATE, VALUE, VARIANCE
-from mottrack.core.grid import build_grid, nearby
-from mottrack.core.ordering import sort_rows
+from mottrack.core.axis_filter import VALUE, VARIANCE
 from mottrack.core.pairs import Pairs
 from mottrack.core.records import Record
-from mottrack.core.table import Table, begin_track, vote
-from mottrack.geometry import Box, padded_iou
+from mottrack.core.table import Table, vote
+from mottrack.geometry import Box
+
+_ELSEWHERE_SIGMAS = 4.0
+_STEADY_HITS = 3  # before which a track's innovations show its first speed, not its class's motion
+_OPENING_FRAMES = 3  # in which no track is confirmed yet, so that they say nothing of which boxes are real
 
 
 class BoxSensor:
-    def __init__(self, model: np.ndarray, groups: np.ndarray, memory: np.ndarray) -> None:
-        self.model, self.groups, self.memory = model, groups, memory
+    def __init__(self, model: np.ndarray, groups: np.ndarray, memory: np.ndarray, scenes: np.ndarray) -> None:
+        self.model, self.groups, self.memory, self.scenes = model, groups, memory, scenes
         self.found, self.count = np.zeros((64, COLUMNS)), 0
         self.looks: np.ndarray | None = None
 
@@ -44,13 +62,14 @@ class BoxSensor:
         """looks: a float32 unit vector for each detection, or zeros where its look is unknown."""
         if len(detections) > len(self.found):
             self.found = room_for_boxes(len(detections), COLUMNS)
-        self.count = load_detections.call(detections, self.found, self.groups, self.model, self.memory)
+        self.count = load_detections.call(detections, self.found, self.groups, self.model, self.memory, self.scenes)
         self.looks = looks
 
     def gate(self, table: Table, pairs: Pairs) -> int:
         count: int = gate_boxes.call(
-            table.tracks, table.states, table.count, self.found, self.count, self.model, self.memory, pairs.rows
-        )
+            table.tracks, table.states, table.count, self.found, self.count, self.model, self.memory, self.scenes,
+            pairs.rows,
+        )  # fmt: skip
         if self.looks is None or count > len(pairs.rows):
             return count
         return weigh_looks(
@@ -60,17 +79,24 @@ class BoxSensor:
 
     def correct(self, table: Table, pairs: Pairs, dt_s: float) -> int:
         unclaimed: int = _correct.call(
-            table.tracks, table.states, table.count, self.found, self.count, self.model, self.memory,
+            table.tracks, table.states, table.count, self.found, self.count, self.model, self.memory, self.scenes,
             pairs.rows, pairs.count, dt_s,
         )  # fmt: skip
         if self.looks is not None:
-            tracks = table.tracks[: table.count]
-            remember_looks(tracks, table.descriptors, self.looks, self.model, self.memory, dt_s)
+            remember_looks(table.tracks[: table.count], table.descriptors, self.looks, self.memory, dt_s)
         return unclaimed
 
     def spawn(self, table: Table) -> int:
-        count: int = _spawn.call(
-            table.tracks, table.states, table.count, self.found, self.count, self.model, self.memory
+        count: int = spawn_tracks.call(
+            table.tracks,
+            table.states,
+            table.numbers,
+            table.count,
+            self.found,
+            self.count,
+            self.model,
+            self.memory,
+            self.scenes,
         )
         if table.descriptors.size:
             born = slice(table.count, count)
@@ -79,23 +105,97 @@ class BoxSensor:
 
 
 @kernel
-def _has_left(model: Record, state: Record) -> bool:
-    """Whether the predicted box is wholly outside the image."""
-    x, y, width, height = estimate(state)
-    return abs(2 * x - model.image_width) > model.image_width + width or (
-        abs(2 * y - model.image_height) > model.image_height + height
-    )
+def _is_elsewhere(track: Record, state: Record, box: Box) -> bool:
+    """Whether a lost track's new box has nothing to do with its prediction, as after a return."""
+    if track.id == 0 or not state.overdue:
+        return False
+    for axis in (X, Y):
+        reach = state.axes[WIDTH + axis, VALUE] + _ELSEWHERE_SIGMAS * math.sqrt(state.axes[axis, VARIANCE])
+        if abs(box[axis] - state.axes[axis, VALUE]) > reach:
+            return True
+    return False
 
 
 @kernel
-def _is_elsewhere(state: Record, box: Box) -> bool:
-    """Whether a lost track's new box has nothing to do with its prediction, as after a return."""
-    x, y, width, height = estimate(state)
-    beyond_x = abs(box[X] - x) - width - 4 * math.sqrt(state.axes[X, VARIANCE])
-    return beyond_x > 0 or abs(box[Y] - y) > height + 4 * math.sqrt(state.axes[Y, VARIANCE])
+def _filter_box(
+    model: Record, scene: Record, track: Record, state: Record, found: np.ndarray, column: int, gain: float
+) -> None:
+    """The default filter's part of a hit, and what its class learns from it."""
+    expected, box, cuts = estimate(state), detected(found, column), cuts_of(state, found, column)
+    is_unexpected = gain <= LEAP_GAIN or RELABEL_GAIN < gain <= OVERLAP_GAIN
+    was_unexpected = state.unexpected or track.hits == 1
+    state.unexpected = is_unexpected
+    if _is_elsewhere(track, state, box):
+        start_box(state, model, scene, box, found[column, STRENGTH])
+    elif is_unexpected and was_unexpected and state.gap_s and not (cuts[X] or cuts[Y]):  # once may be a bad box
+        restart_from_two_boxes(state, model, scene, box, state.gap_s)
+    else:
+        correct_box(state, model, scene, innovations_of(expected, scene, box, cuts), cuts, found[column, STRENGTH])
+    for axis in (X, Y):
+        hidden = max(state.axes[WIDTH + axis, VALUE] - box[WIDTH + axis], 0.0) if cuts[axis] else 0.0
+        state.cut[axis] = cuts[axis]
+        state.seen[axis] = box[axis] + cuts[axis] * hidden / 2
+        state.seen[WIDTH + axis] = box[WIDTH + axis] + hidden
+    if track.id:
+        for axis in (X, Y):
+            watch_for_occluder(state, model, scene, box, axis)
+    if model.sample_memory:
+        if track.id and not state.overdue:
+            learn_foot(model, scene, expected, box)
+        learn_first_speed(scene, track, state)
+        if track.hits >= _STEADY_HITS:
+            renew_probes(state, scene)
 
 
-@Stage
+@kernel
+def _take_box(model: Record, scene: Record, track: Record, state: Record, found: np.ndarray, column: int) -> None:
+    """The lifecycle's part of a hit: the track's score, strength and class."""
+    strength, gap_s = found[column, STRENGTH], state.gap_s * scene.pace
+    state.strength += (strength - state.strength) * gap_s / (gap_s + model.strength_memory_s)
+    track.weight = 1.0
+    track.detection = int(found[column, SOURCE])
+    track.score = found[column, SCORE]
+    vote(track, int(found[column, LABEL]), max(strength, LEAST_VOTE))
+    if state.refused_label and state.overdue:  # the old label is back, so the other was a flicker
+        vote(track, int(state.refused_label - 1), LEAST_VOTE)
+    state.overdue = state.gone = state.refused_label = 0.0
+    if track.label == found[column, LABEL]:
+        state.group, state.scene = found[column, GROUP], found[column, SCENE]
+    found[column, TAKEN] = BY_CONFIRMED if track.id else BY_TENTATIVE
+
+
+@kernel
+def _is_due(scene: Record, track: Record, state: Record, has_boxes: bool, dt_s: float) -> bool:
+    """A detector may run on every nth frame only, so a frame counts against a track only if its box was due."""
+    step_s = state.step_s or scene.step_s
+    if not step_s:
+        return has_boxes
+    due_s = step_s * (state.overdue + 1) - dt_s / 2
+    if not has_boxes:  # the detector may just be late
+        due_s += max(step_s - dt_s, 0.0) / 2
+    return track.unseen_s + dt_s >= due_s
+
+
+@kernel
+def _miss(model: Record, memory: Record, scene: Record, track: Record, state: Record, count: int, dt_s: float) -> None:
+    is_due = _is_due(scene, track, state, count > 0, dt_s)
+    if is_due:
+        state.overdue += 1
+        track.lost_s = track.unseen_s
+        if track.id == 0:
+            weigh_miss(track, state)
+    track.hidden = not (is_due or (model.counts_frames and track.id))
+    if model.end_at_exit and has_left(memory, estimate(state)):
+        state.gone = 1.0
+        # It waits out its age if a learned edge may yet prove an occluder's, or if its look can bring it back.
+        if memory.size_given and not memory.knows_returns:
+            track.ended = 1
+    if state.overdue:
+        for axis in (X, Y):
+            slow_growth(state, axis, dt_s * scene.pace)
+
+
+@InPlaceStage
 def _correct(
     tracks: np.ndarray,
     states: np.ndarray,
@@ -104,90 +204,49 @@ def _correct(
     count: int,
     models: np.ndarray,
     memories: np.ndarray,
+    scenes: np.ndarray,
     pairs: np.ndarray,
     pair_count: int,
     dt_s: float,
 ) -> int:
-    """Returns the number of unmatched detections that are strong enough to start a track."""
-    model, memory, scores, matches = models[0], memories[0], 0.0, 0
-    smoothing, trust = 1 - math.exp(-dt_s / model.strength_memory_s), math.exp(-model.lag_trust * memory.lag)
+    """Returns the number of unmatched detections that could start a track."""
+    model, memory = models[0], memories[0]
     for index in range(pair_count):
         pair = pairs[index]
         if pair.weight == 0:
             continue
         track, state, column = tracks[pair.track], states[pair.track], pair.detection
-        box, strength = detected(found, column), found[column, STRENGTH]
-        surplus = strength - model.sure_strength + model.patience * track.seen_s
-        if track.hits == 1 and pair.gain <= LEAP_GAIN:
-            for axis in (X, Y):
-                state.axes[axis, RATE] = (box[axis] - state.seen[axis]) / max(dt_s, 1e-9)
-                state.axes[axis, VALUE] = box[axis]
-            surplus = 0.0  # two boxes always make a line, so a leap is no evidence until a third follows it
-        elif track.hits == 1 and track.misses:
-            surplus = min(surplus, 0.0)  # nor is a second box after a gap, which stray boxes often supply
-        if track.id and track.misses and _is_elsewhere(state, box):
-            start_box(state, model, box, strength)
+        scene, box = scenes[int(state.scene)], detected(found, column)
+        gap_s = track.unseen_s + dt_s
+        if gap_s:
+            learn_cadence(model, scene, state, gap_s)
+        surplus = surplus_of(model, found, column)
+        if track.hits == 1 and (state.overdue or pair.gain <= LEAP_GAIN):
+            surplus = min(surplus, 0.0)  # two stray boxes always make a line, so only a third is evidence
+        if not model.textbook:
+            if track.id and not memory.size_given:
+                learn_edges(memory, last_seen(state), box)
+            _filter_box(model, scene, track, state, found, column, pair.gain)
+        elif _is_elsewhere(track, state, box):
+            start_textbook(state, box)
         else:
-            before = state.surprise[X], state.surprise[Y], state.surprise[WIDTH], state.surprise[HEIGHT]
-            correct_box(state, model, box, noise_scale(model, strength) * (1 + model.rival_noise * state.rival) * trust)
-            observe_hit(memory, track, state, before, dt_s)
-        state.strength += smoothing * (strength - state.strength)
-        state.group = max(state.group, found[column, GROUP])
-        track.weight, track.detection, track.score = 1.0, int(found[column, SOURCE]), found[column, SCORE]
-        track.evidence += surplus
-        vote(track, int(found[column, LABEL]), max(strength, 0.01))
-        found[column, TAKEN] = 1.0
-        if track.id:
-            scores, matches = scores + found[column, SCORE], matches + 1
-    learn_from_frame(model, memory, scores, matches, dt_s)
+            correct_textbook(state, box, model.jitter)
+        judge_birth(scene, track, state)
+        weigh_hit(model, track, state, found, column, surplus)
+        _take_box(model, scene, track, state, found, column)
+        learn_score(scenes[int(found[column, SCENE])], found[column, SCORE], track.id > 0)
+        note_left_out(memory, scene, track, state)
 
     for row in range(track_count):
         track, state = tracks[row], states[row]
+        state.shift[X] = state.shift[Y] = 0.0
         if track.weight == 0:
-            # A frame without any box may be one that the detector skipped, which says nothing against a new track.
-            track.hidden = count == 0 and track.id == 0
-            # With telling appearance, a track that has left can be known again, so it waits out its age.
-            track.ended = model.end_at_exit and not memory.knows_returns and _has_left(model, state)
-            stop_growth(state, dt_s)
+            _miss(model, memory, scenes[int(state.scene)], track, state, count, dt_s)
     unclaimed = 0
     for column in range(count):
-        unclaimed += found[column, TAKEN] == 0 and found[column, STRENGTH] >= model.birth_strength
+        scene, is_tracked = scenes[int(found[column, SCENE])], found[column, TAKEN] == BY_CONFIRMED
+        scene.tracked += is_tracked
+        if memory.frames > _OPENING_FRAMES:
+            learn_kind(scene, int(found[column, KIND]), is_tracked)
+        unclaimed += may_start_track(model, found, column)
     return unclaimed
-
-
-@Stage
-def _spawn(
-    tracks: np.ndarray,
-    states: np.ndarray,
-    track_count: int,
-    found: np.ndarray,
-    count: int,
-    models: np.ndarray,
-    memories: np.ndarray,
-) -> int:
-    """Start tracks from the best score down, except on top of a box that a track has just taken."""
-    model, memory = models[0], memories[0]
-    grid, near = build_grid(found, count, CX), np.empty(count, np.int64)
-    free, free_count = np.empty(count, np.int64), 0
-    for column in range(count):
-        if found[column, TAKEN] == 0 and found[column, STRENGTH] >= model.birth_strength:
-            free[free_count] = column
-            free_count += 1
-    sort_rows(found, free, 0, free_count)
-    for column in free[:free_count]:
-        box, strength, overlap = detected(found, column), found[column, STRENGTH], 0.0
-        if model.birth_overlap < 1:
-            for place in range(nearby(grid, box[X], box[Y], box[WIDTH], box[HEIGHT], near)):
-                if found[near[place], TAKEN] and found[near[place], GROUP] == found[column, GROUP]:
-                    overlap = max(overlap, padded_iou(box, detected(found, near[place]), 0.0, 0.0))
-                    if overlap > model.birth_overlap:
-                        break
-        if overlap <= model.birth_overlap:
-            track, state = tracks[track_count], states[track_count]
-            start_box(state, model, box, strength)
-            evidence = strength - model.sure_strength + begin_trial(model, memory, state)
-            begin_track(track, int(found[column, SOURCE]), found[column, SCORE], evidence)
-            vote(track, int(found[column, LABEL]), max(strength, 0.01))
-            state.group, found[column, TAKEN] = found[column, GROUP], 1.0
-            track_count += 1
-    return track_count

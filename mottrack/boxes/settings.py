@@ -2,17 +2,50 @@
 
 from __future__ import annotations
 
+import difflib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from mottrack.boxes.constants import CONSTANTS
 from mottrack.core.settings import LifecycleSettings
-from mottrack.settings import NOT_NEGATIVE, POSITIVE, check_settings, parse_names, section, setting
+from mottrack.settings import (
+    NOT_NEGATIVE,
+    POSITIVE,
+    check_settings,
+    in_range,
+    parse_names,
+    parse_numbers,
+    section,
+    setting,
+)
+
+_LARGEST_CONSTANT = 1_000_000
 
 
 def _parse_group(value: Any) -> tuple[str, ...]:
     if len(names := parse_names(value)) < 2:
         raise ValueError("a group is two or more classes, such as car,truck; in YAML, [[car, truck]]")
     return names
+
+
+def _parse_constants(value: Any) -> tuple[tuple[str, float], ...]:
+    """From a dict, from pairs, or from text such as "swerve=0,tails=8"."""
+    if isinstance(value, str):
+        value = [item.partition("=")[::2] for item in value.split(",")]
+    chosen = []
+    for given, number in value.items() if isinstance(value, Mapping) else value:
+        name = str(given).strip()
+        if name not in CONSTANTS:
+            (nearest,) = difflib.get_close_matches(name, CONSTANTS, n=1, cutoff=0)
+            raise ValueError(f"there is no constant {name!r}; did you mean {nearest!r}?")
+        try:
+            chosen.append((name, in_range(parse_numbers([number])[0], (CONSTANTS[name].least, _LARGEST_CONSTANT))))
+        except ValueError:
+            raise ValueError(
+                f"{name} must be a number from {CONSTANTS[name].least:g} to {_LARGEST_CONSTANT:,}"
+            ) from None
+    return tuple(chosen)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,12 +63,12 @@ class BoxSettings:
         None, "Ignore detections that score less. Unset: 0.1 while all scores lie in 0..1, and none for sort."
     )
     agility: float = setting(
-        1.0, "Scales how fast objects are expected to change their velocity.", valid=(0.01, 100), tune=(0.3, 4)
+        1.0, "Scales the measured rate at which objects change their velocity.", valid=(0.01, 100), tune=(0.3, 4)
     )
-    jitter: float = setting(1.0, "Scales the expected noise of the detector's boxes.", valid=(0.01, 100), tune=(0.4, 3))
+    jitter: float = setting(1.0, "Scales the measured noise of the detector's boxes.", valid=(0.01, 100), tune=(0.4, 3))
     sure_score: float | None = setting(
         None,
-        "Scores above this share of the detector's usual one count towards confirming a track.",
+        "Scores above this share of their class's usual one count towards confirming a track.",
         valid=(0, 1),
         tune=(0.4, 0.9),
     )
@@ -49,11 +82,16 @@ class BoxSettings:
         repeat=True,
     )
     mix_classes: bool = setting(False, "Let any class continue any track.")
-    end_at_exit: bool = setting(True, "End a track that has left the image, when the image size is known.")
+    end_at_exit: bool = setting(True, "End a track that has left the image, once the image's edge is known.")
     min_area: float | None = setting(None, "Ignore boxes of fewer square pixels.", valid=POSITIVE)
     max_area: float | None = setting(None, "Ignore boxes of more square pixels.", valid=POSITIVE)
     min_aspect: float | None = setting(None, "Ignore boxes whose width / height is less.", valid=POSITIVE)
     max_aspect: float | None = setting(None, "Ignore boxes whose width / height is more.", valid=POSITIVE)
+    constants: tuple[tuple[str, float], ...] = setting(
+        (),
+        "Other values for the method's constants, for an ablation, such as swerve=0,tails=8.",
+        parse=_parse_constants,
+    )
     lifecycle: LifecycleSettings = section(LifecycleSettings)
 
     def __post_init__(self) -> None:

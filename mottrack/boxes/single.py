@@ -7,20 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from mottrack.boxes.model import SORT, STATE
-from mottrack.boxes.motion import correct_box, estimate, predict_boxes, start_box
-from mottrack.boxes.scene import new_memory
-from mottrack.compiled import kernel
+from mottrack.boxes.model import STATE, estimate
+from mottrack.boxes.textbook import (
+    NOISE_VARIANCE,
+    PROCESS_VARIANCE,
+    correct_textbook,
+    predict_textbook,
+    start_textbook,
+)
+from mottrack.compiled import Stage, kernel
 from mottrack.core.assignment import GlobalNearest
 from mottrack.core.axis_filter import COVARIANCE, RATE, RATE_VARIANCE, VALUE, VARIANCE
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.pairs import Pairs, add_pair
-from mottrack.core.records import as_record
 from mottrack.errors import MottrackError
 from mottrack.geometry import Box, box_iou, centred_box
 from mottrack.limits import MAX_COORDINATE
-
-_MODEL, _MEMORY = as_record(SORT._asdict()), new_memory()
 
 
 class KalmanBoxTracker:
@@ -34,18 +36,18 @@ class KalmanBoxTracker:
         self.id, self.hits, self.age = track_id, 1, 0
         self.last_bbox = _one_box(bbox)
         self._states = np.zeros(1, STATE)
-        _absorb(self._states, _MODEL, self.last_bbox, True)
+        _absorb(self._states, self.last_bbox, True)
 
     def predict(self) -> np.ndarray:
         """Move on one frame, and return the predicted box."""
-        predict_boxes.call(self._states, 1, _MODEL, _MEMORY, 1.0)
+        _predict.call(self._states)
         self.age += 1
         return self.bbox
 
     def update(self, bbox: Any) -> np.ndarray:
         """Absorb a detection, and return the corrected box."""
         self.last_bbox = _one_box(bbox)
-        _absorb(self._states, _MODEL, self.last_bbox, False)
+        _absorb(self._states, self.last_bbox, False)
         self.hits, self.age = self.hits + 1, 0
         return self.bbox
 
@@ -75,11 +77,11 @@ class KalmanBoxTracker:
 
     @property
     def Q(self) -> np.ndarray:
-        return _read_only(SORT.process_variance_px * np.eye(6))
+        return _read_only(PROCESS_VARIANCE * np.eye(6))
 
     @property
     def R(self) -> np.ndarray:
-        return _read_only(SORT.noise_variance_px * np.eye(4))
+        return _read_only(NOISE_VARIANCE * np.eye(4))
 
 
 def iou(first: Any, second: Any) -> Any:
@@ -129,14 +131,19 @@ def _one_box(bbox: Any) -> np.ndarray:
     return boxes[0]
 
 
+@Stage
+def _predict(states: np.ndarray) -> None:
+    predict_textbook(states[0], 1.0)
+
+
 @kernel
-def _absorb(states: np.ndarray, models: np.ndarray, corners: np.ndarray, is_first: bool) -> None:
+def _absorb(states: np.ndarray, corners: np.ndarray, is_first: bool) -> None:
     x1, y1, x2, y2 = corners
     box = (x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1
     if is_first:
-        start_box(states[0], models[0], box, 1.0)
+        start_textbook(states[0], box)
     else:
-        correct_box(states[0], models[0], box, 1.0)
+        correct_textbook(states[0], box, 1.0)
 
 
 @kernel

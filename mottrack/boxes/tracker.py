@@ -11,21 +11,20 @@ import numpy as np
 from mottrack.boxes.camera import warp_tracks
 from mottrack.boxes.explain import Explained
 from mottrack.boxes.inputs import as_detections, as_looks, as_warp, names_in
-from mottrack.boxes.model import HEIGHT, POSITION_COLUMNS, STATE, WIDTH, X, Y, resolve
-from mottrack.boxes.motion import BoxMotion, estimate
-from mottrack.boxes.scene import new_memory
+from mottrack.boxes.model import POSITION_COLUMNS, STATE, resolve
+from mottrack.boxes.motion import BoxMotion
+from mottrack.boxes.report import report_tracks
+from mottrack.boxes.scene import check_restored, copy_estimates, known_edges, new_memory, new_scenes, reset_counts
 from mottrack.boxes.sensor import BoxSensor
 from mottrack.boxes.settings import BoxSettings
-from mottrack.compiled import Stage
+from mottrack.boxes.summary import Learned, LeftOut, learned_by_class, left_out
 from mottrack.core.arguments import ClassNames, checked_fps, checked_step, names_by_number
 from mottrack.core.assignment import GlobalNearest
-from mottrack.core.axis_filter import RATE, VARIANCE
-from mottrack.core.records import as_record, copy_fields
-from mottrack.core.table import Table, describe
+from mottrack.core.records import restore_into
+from mottrack.core.table import Table
 from mottrack.core.tracker import Tracker
 from mottrack.errors import SettingsError
-from mottrack.geometry import centred_box
-from mottrack.results import BOX, BOX_COLUMNS, BOX_VELOCITY, DETECTION, Tracks
+from mottrack.results import BOX_COLUMNS, DETECTION, Tracks
 from mottrack.settings import build, flatten, parse_size
 
 _FLOAT = np.dtype(np.float64)
@@ -35,7 +34,7 @@ class BoxTracker:
     """Follows image boxes from frame to frame. A frame's result uses no later frame.
 
     fps: frames a second; each `update` without a time is one frame later.
-    image_size: width and height in px. With it, a track that has left the image ends.
+    image_size: width and height in px. Without it, the edges are learned from where boxes are cut.
     class_names: by class number, so that `class_groups` can use names.
     settings: any field of `BoxSettings`, such as preset="sort", min_hits=3 or max_age=30.
     """
@@ -59,12 +58,12 @@ class BoxTracker:
 
     def reset(self) -> None:
         """Forget every track, and count ids from 1 again."""
-        model, rules = resolve(self.settings, self.fps, self.image_size)
-        self._model = as_record(model._asdict())
-        memory = new_memory()
-        self._sensor = BoxSensor(self._model, _class_groups(self.settings, self.class_names), memory)
-        self._core = Tracker(Table(STATE, POSITION_COLUMNS), BoxMotion(self._model, memory), GlobalNearest(), rules)
+        self._model, rules = resolve(self.settings, self.fps)
+        memory, scenes = new_memory(self.image_size), new_scenes(self._model)
+        self._sensor = BoxSensor(self._model, _class_groups(self.settings, self.class_names), memory, scenes)
+        self._core = Tracker(Table(STATE, POSITION_COLUMNS), BoxMotion(self._model, scenes), GlobalNearest(), rules)
         self._out = np.zeros((64, BOX_COLUMNS))
+        self._as_detected = False
         self._frame_s = 1 / self.fps
 
     def update(
@@ -141,10 +140,51 @@ class BoxTracker:
         table = self._core.table
         if table.count > len(self._out):
             self._out = np.zeros((table.capacity, BOX_COLUMNS))
-        count = _report.call(
-            table.tracks, table.states, table.count, self._model, self._sensor.memory, tentative, self._out
+        count = report_tracks.call(
+            table.tracks,
+            table.states,
+            table.count,
+            self._model,
+            self._sensor.memory,
+            tentative,
+            self._as_detected,
+            self._out,
         )
         return Tracks(self._out[:count].copy(), self._core.time_s)
+
+    def serve_look_ahead(self, patient: bool) -> None:
+        """Report each hit's own box, with the sides that an occluder cuts made whole, for a smoother to work on.
+
+        patient: confirm on more evidence, since the frames before confirmation are kept.
+        """
+        self._as_detected = True
+        if patient and self.settings.lifecycle.min_hits is None:
+            for numbers in (self._model, self._core.lifecycle.rules):
+                numbers["confirm_evidence"] = self._model["file_evidence"]
+
+    def learn_from(self, other: BoxTracker) -> None:
+        """Take over what another tracker has learned of the same input: its motion, noise, scores and edges."""
+        copy_estimates(other._sensor.memory, other._sensor.scenes, self._sensor.memory, self._sensor.scenes)
+
+    def reset_counts(self) -> None:
+        """Start `skipped` and `left_out` from nothing, as for a new file. The tracks and the estimates stay."""
+        reset_counts(self._sensor.memory, self._sensor.scenes)
+        self._core.table.states["listed"] = 0
+
+    @property
+    def learned(self) -> dict[int, Learned]:
+        """The present estimates for each class that has had a confirmed track. Boxes without a class are -1."""
+        return learned_by_class(self._sensor.scenes)
+
+    @property
+    def left_out(self) -> LeftOut:
+        """How many boxes so far went into no confirmed track, and the classes and lasting runs among them."""
+        return left_out(self._sensor.memory[0], self._sensor.scenes)
+
+    @property
+    def edges(self) -> tuple[float, float, float, float]:
+        """The image's left, top, right and bottom, as given or as cut boxes have shown them; otherwise infinite."""
+        return known_edges(self._sensor.memory)
 
     @property
     def skipped(self) -> dict[str, int]:
@@ -178,11 +218,12 @@ class BoxTracker:
 
     def snapshot(self) -> dict[str, np.ndarray]:
         """Copies of all that the tracker has learned, for `restore` on a tracker with the same `options`."""
-        return self._core.snapshot() | {"memory": self._sensor.memory.copy()}
+        return self._core.snapshot() | {"memory": self._sensor.memory.copy(), "scenes": self._sensor.scenes.copy()}
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         self._core.restore(arrays)
-        copy_fields(arrays["memory"], self._sensor.memory)
+        restore_into({"memory": self._sensor.memory, "scenes": self._sensor.scenes}, arrays)
+        check_restored(self._sensor.scenes, self._core.table.states["scene"])
 
 
 def _class_groups(settings: BoxSettings, class_names: Mapping[int, str]) -> np.ndarray:
@@ -196,38 +237,3 @@ def _class_groups(settings: BoxSettings, class_names: Mapping[int, str]) -> np.n
         present = [member for member in members if member is not None]
         rows += [(member, min(present)) for member in present]
     return np.array(rows, dtype=float).reshape(-1, 2)
-
-
-@Stage
-def _report(
-    tracks: np.ndarray,
-    states: np.ndarray,
-    count: int,
-    models: np.ndarray,
-    memories: np.ndarray,
-    tentative: bool,
-    out: np.ndarray,
-) -> int:
-    model, memory, shown = models[0], memories[0], 0
-    # Without the image's size, its edges are as far as detections have shown them.
-    left, right = (0.0, model.image_width) if model.image_width else (memory.left, memory.right)
-    for row in range(count):
-        track, state = tracks[row], states[row]
-        x, y, width, height = estimate(state)
-        if track.detection >= 0 and (track.id or tentative):
-            share, seen = model.detection_share, state.seen
-            x, y = x + share * (seen[X] - x), y + share * (seen[Y] - y)
-            width, height = width + share * (seen[WIDTH] - width), height + share * (seen[HEIGHT] - height)
-        else:
-            leaving = not left < x - 0.6 * width < x + 0.6 * width < right
-            vague = state.axes[X, VARIANCE] > model.coast_spread**2 * width * min(width, height)
-            if track.id == 0 or track.lost_s > model.coast_s or track.seen_s <= 0.5 or leaving or vague:
-                continue
-        describe(track, out, shown)
-        out[shown, BOX], out[shown, BOX + 1], out[shown, BOX + 2], out[shown, BOX + 3] = centred_box(
-            x, y, width, height
-        )
-        for axis in (X, Y):
-            out[shown, BOX_VELOCITY + axis] = state.axes[axis, RATE] * (model.steps_per_s or 1.0)
-        shown += 1
-    return shown

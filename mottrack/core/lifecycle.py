@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mottrack.compiled import Stage, kernel
+from mottrack.compiled import InPlaceStage, kernel
 from mottrack.core.records import Record, as_record
 from mottrack.core.settings import LifecycleSettings
 from mottrack.core.table import LAST_ID, LAST_SERIAL, Table
 
-_ROUNDING_S = 1e-6  # summed time steps must not pass a limit that they only reach
+ROUNDING_S = 1e-6  # summed time steps must not pass a limit that they only reach
 
 
 class Rules(NamedTuple):
@@ -27,6 +27,7 @@ class Rules(NamedTuple):
     max_age: float = math.inf  # misses in a row that a confirmed track survives
     max_age_s: float = math.inf  # the same in seconds
     max_unseen_s: float = math.inf  # the same, counting time out of view too
+    least_misses: float = 0  # that a confirmed track survives however long they take, for a slow sensor
     young_share: float = 1.0  # of max_age_s for a new track; each second of hits adds 1, up to the whole
     max_objects: float = math.inf
 
@@ -40,6 +41,7 @@ class Rules(NamedTuple):
             limits = {name: getattr(settings, name) for name in ("max_age", "max_age_s", "max_objects")}
             rules = rules._replace(
                 young_share=1.0,
+                least_misses=0,
                 delete_evidence=-math.inf,
                 max_unseen_s=max(rules.max_unseen_s, settings.max_age_s or 0),
                 **{name: math.inf if value is None else value for name, value in limits.items()},
@@ -70,17 +72,18 @@ def _earns_id(track: Record, rule: Record) -> bool:
 
 @kernel
 def _expired(track: Record, rule: Record) -> bool:
-    lost_s, unseen_s = track.lost_s - _ROUNDING_S, track.unseen_s - _ROUNDING_S
+    lost_s, unseen_s = track.lost_s - ROUNDING_S, track.unseen_s - ROUNDING_S
     if track.id == 0:
         too_old = lost_s > rule.tentative_age_s or unseen_s > rule.tentative_unseen_s
         return too_old or track.evidence < rule.tentative_evidence
     if rule.max_objects < math.inf:
         return False
     too_old = lost_s > rule.max_age_s * min(1.0, rule.young_share + track.seen_s) or unseen_s > rule.max_unseen_s
+    too_old = too_old and track.misses >= rule.least_misses
     return too_old or track.misses > rule.max_age or track.evidence < rule.delete_evidence
 
 
-@Stage
+@InPlaceStage
 def _advance(
     tracks: np.ndarray,
     numbers: np.ndarray,
@@ -135,7 +138,7 @@ def _inherit_ids(
         for other in range(count if _earns_id(heir, rule) else 0):
             lost = tracks[other]
             distance = math.hypot(numbers[row, x] - numbers[other, x], numbers[row, y] - numbers[other, y])
-            if lost.id and lost.weight < 0.5 and lost.unseen_s + _ROUNDING_S >= heir.seen_s and distance < least:
+            if lost.id and lost.weight < 0.5 and lost.unseen_s + ROUNDING_S >= heir.seen_s and distance < least:
                 nearest, least = other, distance
         if nearest >= 0:
             heir.id, tracks[nearest].id, tracks[nearest].ended = tracks[nearest].id, 0, 1

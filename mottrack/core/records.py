@@ -16,9 +16,10 @@ def float_record(**shapes: int | tuple[int, ...]) -> np.dtype:
     return np.dtype([(name, "f8") if shape == 1 else (name, "f8", shape) for name, shape in shapes.items()])
 
 
-def as_record(values: Mapping[str, float]) -> np.ndarray:
-    """A (1,) record array of these numbers."""
-    return np.array([tuple(values.values())], dtype=float_record(**dict.fromkeys(values, 1)))
+def as_record(values: Mapping[str, Any]) -> np.ndarray:
+    """A (1,) record array of these numbers, or arrays of numbers."""
+    shapes = {name: getattr(value, "shape", ()) or 1 for name, value in values.items()}
+    return np.array([tuple(values.values())], dtype=float_record(**shapes))
 
 
 def copy_fields(source: np.ndarray, target: np.ndarray) -> None:

@@ -121,6 +121,23 @@ def vote(track: Record, label: int, votes: float) -> None:
 
 
 @kernel
+def votes_for(track: Record, label: int) -> float:
+    votes = 0.0
+    for place in range(_BALLOTS):
+        if track.ballot_labels[place] == label:
+            votes += track.ballot_votes[place]
+    return votes
+
+
+@kernel
+def has_one_label(track: Record) -> bool:
+    labels = 0
+    for place in range(_BALLOTS):
+        labels += track.ballot_votes[place] > 0
+    return labels <= 1
+
+
+@kernel
 def describe(track: Record, out: np.ndarray, row: int) -> None:
     """Fill the columns that every `FrameResult` shares."""
     out[row, ID], out[row, SERIAL], out[row, SCORE] = track.id, track.serial, track.score

@@ -12,7 +12,7 @@ import numpy as np
 from mottrack.errors import InputError
 from mottrack.formats.arrays import load_arrays
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _HEADER = "mottrack_state"
 
 

@@ -12,6 +12,7 @@ from mottrack.boxes.detections import (
     CX,
     CY,
     LABEL,
+    SCENE,
     SCORE,
     SOURCE,
     STRENGTH,
@@ -21,8 +22,10 @@ from mottrack.boxes.detections import (
     detected,
     load_detections,
 )
-from mottrack.boxes.model import DEFAULT
-from mottrack.boxes.scene import learn_from_frame, new_memory
+from mottrack.boxes.model import resolve
+from mottrack.boxes.scene import new_memory, new_scenes
+from mottrack.boxes.scores import learn_score
+from mottrack.boxes.settings import BoxSettings
 from mottrack.compiled import Stage, kernel
 from mottrack.core.arguments import room_for_boxes
 from mottrack.core.grid import build_grid, nearby
@@ -65,7 +68,8 @@ class CameraSensor:
             radar.model,
             radar.memory,
         )
-        self.detector, self.memory = as_record(DEFAULT._asdict()), new_memory()
+        self.detector = resolve(BoxSettings(), 1 / INDEPENDENT_S)[0]
+        self.memory, self.scenes = new_memory(), new_scenes(self.detector)
         self.name_classes(class_names)
         self.found, self.count = np.zeros((64, COLUMNS)), 0
         self.expected, self.frame_s = np.zeros((0, EXPECTATIONS)), INDEPENDENT_S
@@ -78,7 +82,7 @@ class CameraSensor:
         """frame_s: since this sensor's last frame."""
         if len(detections) > len(self.found):
             self.found = room_for_boxes(len(detections), COLUMNS)
-        self.count = load_detections.call(detections, self.found, _NO_GROUPS, self.detector, self.memory)
+        self.count = load_detections.call(detections, self.found, _NO_GROUPS, self.detector, self.memory, self.scenes)
         self.frame_s = frame_s
 
     def gate(self, table: Table, pairs: Pairs) -> int:
@@ -92,7 +96,7 @@ class CameraSensor:
     def correct(self, table: Table, pairs: Pairs, dt_s: float) -> int:
         return _correct.call(
             table.tracks, table.states, table.count, self.found, self.count, self.model, self.eye, self.expected,
-            self.ground, self.radar_memory, self.detector, self.memory, pairs.rows, pairs.count, self.frame_s, dt_s,
+            self.ground, self.radar_memory, self.scenes, pairs.rows, pairs.count, self.frame_s, dt_s,
         )  # fmt: skip
 
     def spawn(self, table: Table) -> int:
@@ -102,7 +106,7 @@ class CameraSensor:
         )  # fmt: skip
 
     def learned(self) -> dict[str, np.ndarray]:
-        return {"eye": self.eye, "detector_memory": self.memory}
+        return {"eye": self.eye, "detector_memory": self.memory, "scenes": self.scenes}
 
 
 @Stage
@@ -167,15 +171,14 @@ def _correct(
     expected: np.ndarray,
     grounds: np.ndarray,
     radar_memories: np.ndarray,
-    detectors: np.ndarray,
-    memories: np.ndarray,
+    scenes: np.ndarray,
     pairs: np.ndarray,
     pair_count: int,
     frame_s: float,
     dt_s: float,
 ) -> int:
     """Returns the number of unmatched boxes that are strong enough to start a track."""
-    model, eye, share, scores, matches = models[0], eyes[0], min(frame_s / INDEPENDENT_S, 1.0), 0.0, whole(0)
+    model, eye, share = models[0], eyes[0], min(frame_s / INDEPENDENT_S, 1.0)
     # A box that fits another track as well moves neither: a wrong one would drag its track onto the ray for good.
     rivals = np.zeros(track_count + count)
     for index in range(pair_count):
@@ -202,13 +205,11 @@ def _correct(
         track.seen_s += (frame_s - dt_s) * (state.point < 0)  # the lifecycle counts only the time since the last scan
         track.withheld = track.id == 0 and state.likely_s < probation_s(grounds[0], radar_memories[0])
         state.camera[RATE] += 0.3 * share * (1 - state.camera[RATE])
-        if track.id:
-            scores, matches = scores + found[pair.detection, SCORE], matches + 1
+        learn_score(scenes[int(found[pair.detection, SCENE])], found[pair.detection, SCORE], track.id > 0)
         if track.id and eye.level_variance and state.radar_s < RECENT_S:  # the radar's height is being learned
             gain = share * eye.level_variance / (eye.level_variance + 0.3)
             eye.level += gain * (state.mean[GROUND] - eye.level)
             eye.level_variance = max((1 - gain) * eye.level_variance, 0.01)
-    learn_from_frame(detectors[0], memories[0], scores, matches, frame_s)
 
     for row in range(track_count):
         track, state = tracks[row], states[row]

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from mottrack.boxes.inputs import as_detections
+from mottrack.boxes.scene import check_restored
 from mottrack.core.arguments import ClassNames, checked_step, checked_time, names_by_number
 from mottrack.core.assignment import GlobalNearest
 from mottrack.core.delay import DelayLine
@@ -176,6 +177,7 @@ class FusionTracker:
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         self._core.restore(arrays)
         restore_into(self._radar.learned() | self._camera.learned(), arrays)
+        check_restored(self._camera.scenes, np.empty(0))
         self._line = DelayLine(self.settings.max_delay_s)
         self._scan_s, self._frame_s, self._line.newest_s, late = arrays["clocks"].tolist()
         self._line.late = int(late)

@@ -42,6 +42,7 @@ class TrackJob:
     apply_to: Literal["both", "detections"] | None = setting(
         None, "Whether the flags under `Reading boxes` describe the truth too. Unset: it asks if that matters."
     )
+    show_learned: bool = setting(False, "Add what the tracker learned of each class to the summary.")
     debug_log: Path | None = setting(
         None, "Write each frame's predictions, velocities and costs to this CSV file.", writes=True
     )

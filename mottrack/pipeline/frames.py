@@ -16,7 +16,7 @@ from mottrack.formats.classes import class_numbers
 from mottrack.formats.table_writer import TableStream
 from mottrack.jobs.track import TrackJob
 from mottrack.pipeline import state
-from mottrack.pipeline.report import plural
+from mottrack.pipeline.remarks import describe_learned, describe_left_out
 from mottrack.results import Tracks
 from mottrack.settings import flatten
 
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from mottrack.picture import Picture
 
 _DETECTION_COLUMNS = ("x1", "y1", "x2", "y2", "score", "class_id")
+# A frame, its time, its detections, their embeddings, and the camera's motion since the last one
+Observation = tuple[int, float, np.ndarray, np.ndarray | None, np.ndarray | None]
 
 
 def start_tracker(job: TrackJob, fps: float, size: tuple[int, int] | None) -> tuple[BoxTracker, dict[str, float]]:
@@ -31,6 +33,7 @@ def start_tracker(job: TrackJob, fps: float, size: tuple[int, int] | None) -> tu
     if job.state.resume is None:
         return BoxTracker(fps, image_size=size, **flatten(job.tracking)), {"frames": 0, "next_s": 0.0}
     tracker, position = state.resume(job.state.resume, BoxTracker, job.tracking)
+    tracker.reset_counts()
     return tracker, {"frames": 0, "next_s": max(tracker.tracks().time_s + 1 / fps, 0.0)} | position
 
 
@@ -43,7 +46,7 @@ class FrameTracker:
         self.detector: Any = None
         self._warp: np.ndarray | None = None
         self.uses_colour, self._classes = pixels.colour, None
-        self.box_count = self.unused_count = 0
+        self.unused_count, self._shows_learned = 0, job.show_learned
         self._camera: Any = None
         self._warps: dict[int, np.ndarray] = {}
         self._saved = pixels.save_detections and stack.enter_context(TableStream(reserve(pixels.save_detections)))
@@ -86,16 +89,10 @@ class FrameTracker:
         if (warp := self._warps.get(frame)) is not None:
             self._warp = warp if self._warp is None else warp @ np.vstack([self._warp, (0, 0, 1)])
 
-    def update(
-        self,
-        frame: int,
-        time_s: float,
-        found: np.ndarray,
-        picture: Picture | None,
-        looks: np.ndarray | None,
-        tentative: bool = False,
-    ) -> Tracks:
-        self._frame, self._time_s, self.box_count = frame, time_s, self.box_count + len(found)
+    def observe(
+        self, frame: int, time_s: float, found: np.ndarray, picture: Picture | None, looks: np.ndarray | None
+    ) -> Observation:
+        """Add what the picture and the file of camera motion say. Call it for the frames in their order."""
         self.skip(frame)
         warp, self._warp = self._warp, None
         if picture is not None:
@@ -105,21 +102,16 @@ class FrameTracker:
                 from mottrack.pixels.colour import describe_colours
 
                 looks = describe_colours(picture, found)
-        return self.tracker.update(found, time_s, embeddings=looks, camera_motion=warp, tentative=tentative)
+        return frame, time_s, found, looks, warp
 
-    def remarks(self, track_count: int) -> list[str]:
-        """What became of the boxes that no track could use."""
-        skipped, (lowest, highest) = self.tracker.skipped, self.tracker.score_range
-        reasons = {"unusable": "without an area", "too_weak": "for a low score", "filtered": "for their size or shape"}
-        parts = [f"{skipped[key]:,} {reason}" for key, reason in reasons.items() if skipped[key]]
-        parts += [f"{self.unused_count:,} in frames that --detect-every skips"] * bool(self.unused_count)
-        remarks = [f"Boxes ignored: {', '.join(parts)}."] if parts else []
-        if track_count == 0 and lowest <= highest:
-            advice = "lower --min-score" if skipped["too_weak"] else "see --min-hits and --sure-score"
-            remarks.append(f"No track was confirmed. The scores run from {lowest:g} to {highest:g}; {advice}.")
-        elif track_count == 0:
-            remarks.append(f"No track was confirmed, from {plural(self.box_count, 'box')}.")
-        return remarks
+    def update(self, observation: Observation, tentative: bool = False) -> Tracks:
+        self._frame, self._time_s, found, looks, warp = observation
+        return self.tracker.update(found, self._time_s, embeddings=looks, camera_motion=warp, tentative=tentative)
+
+    def remarks(self, track_count: int, tracked_boxes: int | None = None) -> list[str]:
+        """tracked_boxes: how many are in the result, if that is not what the tracker reported."""
+        remarks = describe_left_out(self.tracker, track_count, self.unused_count, tracked_boxes)
+        return remarks + (describe_learned(self.tracker) if self._shows_learned else [])
 
 
 def _detector(job: TrackJob, fps: float) -> Any:

@@ -146,12 +146,12 @@ class LiveRun:
         """Track one frame and send out its results. Returns whether to go on."""
         frame, time_s, rows, picture = arrival
         if rows is not None:
-            tracks = self.frames.update(frame, time_s + self.offset_s, as_array(rows, self.tracker), None, None)
+            found = as_array(rows, self.tracker)
+            tracks = self.frames.update(self.frames.observe(frame, time_s + self.offset_s, found, None, None))
         elif self.steps % self.job.pixels.detect_every == 0:
             assert picture is not None
-            tracks = self.frames.update(
-                frame, time_s + self.offset_s, self.frames.detect(frame, picture), picture, None
-            )
+            found = self.frames.detect(frame, picture)
+            tracks = self.frames.update(self.frames.observe(frame, time_s + self.offset_s, found, picture, None))
         else:
             tracks = self.tracker.predict(time_s + self.offset_s)
         tracks.time_s = time_s

@@ -85,13 +85,21 @@ def reserve(files: StateFiles, outputs: Outputs) -> Path | None:
     return draft
 
 
+def _upgraded(arrays: Mapping[str, np.ndarray], tracker: Resumable) -> Mapping[str, np.ndarray]:
+    """From format version 1, in which only the trackers that take image boxes differ."""
+    from mottrack.boxes.migration import upgrade_boxes, upgrade_fusion
+
+    upgrade = {"BoxTracker": upgrade_boxes, "FusionTracker": upgrade_fusion}.get(type(tracker).__name__)
+    return arrays if upgrade is None else upgrade(arrays, tracker.snapshot())
+
+
 def _load(path: Path) -> tuple[Any, dict[str, float]]:
     header, arrays = read_state(path)
     if header.get("tracker") not in _TRACKERS:
         raise InputError(path, None, "is not a saved tracker state")
     try:
         tracker = getattr(mottrack, header["tracker"])(**header["options"])
-        tracker.restore(arrays)
+        tracker.restore(_upgraded(arrays, tracker) if int(header["version"]) == 1 else arrays)
         return tracker, {name: float(value) for name, value in header["position"].items()}
     except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
         raise InputError(path, None, f"is a damaged tracker state ({str(error)[:100]})") from None

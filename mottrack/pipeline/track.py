@@ -9,6 +9,8 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from mottrack.counting.ground import GroundPlane
 from mottrack.errors import InputError, SettingsError
 from mottrack.formats.box_rows import BoxRows
@@ -149,7 +151,7 @@ def _track(
         log = recorded.track(progress, online=job.online, keep_ids=job.state.used, first=first, offset_s=offset_s)
     if saved_state:
         state.store(saved_state, tracker, job, frames=done - first + timing.frame_count, next_s=timing.end_s + offset_s)
-    report.notes += frames.remarks(log.track_count)
+    report.notes += frames.remarks(log.track_count, int(np.count_nonzero(log.observed)))
     return log
 
 

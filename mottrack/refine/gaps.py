@@ -8,11 +8,13 @@ import numpy as np
 
 from mottrack.compiled import kernel
 from mottrack.core.axis_filter import RATE, VALUE
+from mottrack.geometry import Bounds
 from mottrack.refine.series import Series
 from mottrack.refine.style import Style
 
-Bounds = tuple[float, float, float, float]  # left, top, right, bottom
-NO_BOUNDS = (-math.inf, -math.inf, math.inf, math.inf)
+_SPEED_SLACK = 1.5  # a hidden object may have gone this many times as fast as it was seen to
+_FILL_SIZES = 3.3  # and this much further. A longer way is a return elsewhere, whose path is unknown
+_EDGE_SIZES = 0.6  # a box whose centre is this near to an edge is at it
 
 
 @kernel
@@ -20,7 +22,7 @@ def leaves_view(states: np.ndarray, sizes: np.ndarray, before: int, after: int, 
     """Whether the object was heading out over one edge before the gap, and is back at that edge after it."""
     for axis in range(2):
         ahead = states[before, axis, VALUE] + gap_s * states[before, axis, RATE]
-        back, reach = states[after, axis, VALUE], 0.6 * sizes[after, axis]
+        back, reach = states[after, axis, VALUE], _EDGE_SIZES * sizes[after, axis]
         behind, low, high = back - gap_s * states[after, axis, RATE], bounds[axis], bounds[2 + axis]
         if (ahead < low and min(behind, back - reach) < low) or (ahead > high and max(behind, back + reach) > high):
             return True
@@ -35,7 +37,6 @@ def _spans(
     states: np.ndarray,
     sizes: np.ndarray,
     longest_s: float,
-    distance: float,
     bounds: Bounds,
 ) -> np.ndarray:
     spans = np.empty(len(ids), np.int64)
@@ -50,7 +51,7 @@ def _spans(
                 math.hypot(states[row, 0, RATE], states[row, 1, RATE]),
                 math.hypot(states[after, 0, RATE], states[after, 1, RATE]),
             )
-            plausible = moved <= distance * math.sqrt(sizes[row, 0] * sizes[row, 1]) + 1.5 * speed * gap_s
+            plausible = moved <= _FILL_SIZES * math.sqrt(sizes[row, 0] * sizes[row, 1]) + _SPEED_SLACK * speed * gap_s
             if gap_s <= longest_s + 1e-6 and plausible and not leaves_view(states, sizes, row, after, gap_s, bounds):
                 spans[row] = frames[after] - frames[row]
     return spans
@@ -58,9 +59,7 @@ def _spans(
 
 def fill(series: Series, states: np.ndarray, style: Style, bounds: Bounds) -> tuple[np.ndarray, np.ndarray]:
     """For each row of the filled tracks, in frame order: the row of `series` at or before it, and the frames since."""
-    spans = _spans(
-        series.ids, series.frames, series.times_s, states, series.sizes, style.fill_s, style.fill_distance, bounds
-    )
+    spans = _spans(series.ids, series.frames, series.times_s, states, series.sizes, style.fill_s, bounds)
     sources = np.repeat(np.arange(len(spans)), spans)
     offsets = (np.arange(len(sources)) - np.repeat(np.cumsum(spans) - spans, spans)).astype(np.int32)
     order = np.argsort(series.frames[sources] + offsets, kind="stable")

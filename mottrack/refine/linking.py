@@ -16,28 +16,34 @@ from mottrack.core.axis_filter import RATE, VALUE
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.pairs import Pairs, add_pair
 from mottrack.core.records import Record, as_record
+from mottrack.geometry import Bounds
 from mottrack.limits import MAX_PAIRS_PER_FRAME
-from mottrack.refine.gaps import Bounds, leaves_view
+from mottrack.refine.gaps import leaves_view
 from mottrack.refine.series import Series
 from mottrack.refine.smoothing import smooth
 from mottrack.refine.style import Style
 
-_WIDTH, _HEIGHT, _STRENGTH, _TRUST = range(4)  # of a piece's end; trust is in its velocity
+_WIDTH, _HEIGHT, _TRUST, _AGILITY = range(4)  # of a piece's end; trust is in its velocity
 _HEAD, _TAIL = range(2)
+_END_S = 0.4  # of a piece, over which its size is averaged
+_VELOCITY_S, _LEAST_LENGTH_S = 0.3, 0.02  # a piece as long as the first knows its velocity half well
+_USUAL_SPREAD = 0.3  # sizes; that of a link over a second, for which `link_bonus` is the gain
+_LEAST_GAIN = 0.01
 _MOST_LINKS = 16  # candidates for a piece; more only arise where hundreds of objects share one spot
 
 
-def relink(series: Series, noise: np.ndarray, style: Style, bounds: Bounds) -> np.ndarray:
+def relink(series: Series, style: Style, bounds: Bounds) -> np.ndarray:
     """A new id for each row. Ids rise with the time at which their tracks begin."""
     starts = series.starts
-    starts[1:] |= (np.diff(series.times_s) > style.cut_gap_s) & (np.diff(series.frames) > 1)
+    starts[1:] |= (np.diff(series.times_s) > style.cut_gap_s) & _skips_frames(series)
     if style.cut_distance:
         by_frame = np.argsort(series.frames, kind="stable")
         _cut_at_encounters(by_frame, series.ids, series.frames, series.values, series.sizes, style.cut_distance, starts)
     heads = np.flatnonzero(starts)
     tails, pieces = np.append(heads[1:], len(starts)) - 1, len(heads)
-    states = smooth(series, starts, noise, style, 2)
-    ends = _describe_ends(heads, tails, series.times_s, series.sizes, series.strengths, style.end_s)
+    states = smooth(series, starts, style, 2)
+    ends = _describe_ends(heads, tails, series.times_s, series.sizes, series.strengths)
+    ends[:, :, _AGILITY] = series.agility[heads, None]
     pairs, styles = Pairs(), as_record(style._asdict())
     pairs.rows = np.zeros(min((_MOST_LINKS + 1) * pieces, max(MAX_PAIRS_PER_FRAME, 2 * pieces)), pairs.rows.dtype)
     pairs.count = _propose_links(
@@ -51,6 +57,14 @@ def relink(series: Series, noise: np.ndarray, style: Style, bounds: Bounds) -> n
         earlier = earliest
     rank = np.argsort(np.argsort(series.frames[heads], kind="stable"))
     return np.repeat(rank[earlier], tails - heads + 1)
+
+
+def _skips_frames(series: Series) -> np.ndarray:
+    """For each step from a row to the next: whether it is longer than one of those beside it, and so no cadence."""
+    steps = np.diff(series.frames, prepend=series.frames[0]).astype(float)
+    steps[series.starts] = np.inf
+    beside = np.minimum(steps[:-1], np.append(steps[2:], np.inf)[: len(steps) - 1])
+    return steps[1:] > np.where(beside < np.inf, 1.5 * beside, 1)
 
 
 @kernel
@@ -96,24 +110,19 @@ def _cut_at_encounters(
 
 @kernel
 def _describe_ends(
-    heads: np.ndarray, tails: np.ndarray, times_s: np.ndarray, sizes: np.ndarray, strengths: np.ndarray, end_s: float
+    heads: np.ndarray, tails: np.ndarray, times_s: np.ndarray, sizes: np.ndarray, strengths: np.ndarray
 ) -> np.ndarray:
     ends = np.zeros((len(heads), 2, 4))
     for piece in range(len(heads)):
-        length_s = times_s[tails[piece]] - times_s[heads[piece]] + 0.02
+        length_s = times_s[tails[piece]] - times_s[heads[piece]] + _LEAST_LENGTH_S
         for side, edge, step in ((_HEAD, heads[piece], 1), (_TAIL, tails[piece], -1)):
             end, row, total = ends[piece, side], edge, 0.0
-            while heads[piece] <= row <= tails[piece] and abs(times_s[row] - times_s[edge]) <= end_s:
+            while heads[piece] <= row <= tails[piece] and abs(times_s[row] - times_s[edge]) <= _END_S:
                 weight = strengths[row] ** 2 + 1e-6
                 end[_WIDTH], end[_HEIGHT] = end[_WIDTH] + weight * sizes[row, 0], end[_HEIGHT] + weight * sizes[row, 1]
-                end[_STRENGTH] += weight * strengths[row]
                 total, row = total + weight, row + step
-            end[_WIDTH], end[_HEIGHT], end[_STRENGTH] = (
-                end[_WIDTH] / total,
-                end[_HEIGHT] / total,
-                end[_STRENGTH] / total,
-            )
-            end[_TRUST] = length_s / (length_s + 0.3)
+            end[_WIDTH], end[_HEIGHT] = end[_WIDTH] / total, end[_HEIGHT] / total
+            end[_TRUST] = length_s / (length_s + _VELOCITY_S)
     return ends
 
 
@@ -126,18 +135,21 @@ def _link_gain(
     share = head[_TRUST] / (tail[_TRUST] + head[_TRUST])
     dvx, dvy = after[0, RATE] - before[0, RATE], after[1, RATE] - before[1, RATE]
     vx, vy = before[0, RATE] + share * dvx, before[1, RATE] + share * dvy
-    spread = style.spread + gap_s * (style.spread_rate + style.spread_by_speed * math.hypot(vx, vy) / size)
+    spread = style.spread + gap_s * style.spread_rate * tail[_AGILITY]
     miss = math.hypot(after[0, VALUE] - before[0, VALUE] - gap_s * vx, after[1, VALUE] - before[1, VALUE] - gap_s * vy)
-    price = 2 * math.log1p((miss / (spread * size)) ** 2 / 2) + style.spread_price * math.log(spread / 0.3)
-    price += style.turn_price * tail[_TRUST] * head[_TRUST] * math.hypot(dvx, dvy) / size / math.sqrt(gap_s + 0.3)
-    price += style.height_price * abs(math.log(tail[_HEIGHT] / head[_HEIGHT]))
-    price += style.width_price * abs(math.log(tail[_WIDTH] / head[_WIDTH]))
-    return (
-        style.link_bonus
-        - price
-        - style.time_price * gap_s
-        - style.strength_price * abs(tail[_STRENGTH] - head[_STRENGTH])
+    price = 2 * math.log1p((miss / (spread * size)) ** 2 / 2) + 2 * math.log(spread / _USUAL_SPREAD)
+    price += (
+        style.turn_price
+        * tail[_TRUST]
+        * head[_TRUST]
+        * math.hypot(dvx, dvy)
+        / size
+        / math.sqrt(gap_s + _VELOCITY_S)
+        / tail[_AGILITY]
     )
+    price += style.size_price * abs(math.log(tail[_HEIGHT] / head[_HEIGHT]))
+    price += style.size_price * abs(math.log(tail[_WIDTH] / head[_WIDTH]))
+    return style.link_bonus - price - style.time_price * gap_s
 
 
 @kernel
@@ -169,8 +181,7 @@ def _propose_links(
         if own >= 0:  # the tracker's own link gives way to a better one, but never to none
             gap_s = times_s[row + 1] - times_s[row]
             gain = _link_gain(style, tail, ends[own, _HEAD], states[row], states[row + 1], gap_s)
-            gain += style.loyalty + style.near_loyalty * math.exp(-gap_s / 0.3)
-            count = add_pair(pairs, count, piece, own, max(gain, 0.01))
+            count = add_pair(pairs, count, piece, own, max(gain + style.loyalty, _LEAST_GAIN))
         drift = states[row, 0, RATE] * style.link_s / 2
         reach = 1.5 * abs(drift) + 4 * math.sqrt(tail[_WIDTH] * tail[_HEIGHT])
         middle, room = (times_s[row] + style.link_s / 2) * per_s, min(count + _MOST_LINKS, len(pairs) - pieces + piece)

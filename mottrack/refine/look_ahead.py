@@ -8,12 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from mottrack.core.axis_filter import RATE, VALUE
-from mottrack.refine.gaps import NO_BOUNDS, Bounds, fill
+from mottrack.geometry import NO_BOUNDS, Bounds
+from mottrack.refine.cuts import cut_again
+from mottrack.refine.gaps import fill
 from mottrack.refine.linking import relink
 from mottrack.refine.series import Series, observed_series
 from mottrack.refine.smoothing import fit_noise, smooth
 from mottrack.refine.style import Style
 from mottrack.results import TrackLog
+
+# A sighting supports its track by its strength above a weak one's. A track of usual strength is sure.
+_WEAK_STRENGTH, _LEAST_SUPPORT, _SURE_SUPPORT = 0.75, 0.05, 0.22
 
 
 def look_ahead(
@@ -22,32 +27,41 @@ def look_ahead(
     *,
     times_of: Callable[[np.ndarray], np.ndarray] | None = None,
     image_size: tuple[int, int] | None = None,
+    edges: Bounds = NO_BOUNDS,
     keep_ids: bool = False,
 ) -> TrackLog:
     """Relink, drop junk, smooth and fill gaps. Predicted rows give way to filled ones, which are not `observed`.
 
     times_of: the times of given frames, where frames are unevenly spaced.
+    edges: those of the image at which boxes are cut.
     keep_ids: leave every track its id and its rows, for ids that must agree with the tracker's.
     """
-    series = observed_series(log, style)
+    series = observed_series(log, style, edges)
     if not len(series.rows):
         return log.take(series.rows)
-    bounds, (noise, style) = _bounds(log, image_size), fit_noise(series, style)
+    bounds = _bounds(log, image_size)
+    fit_noise(series, style)
     log = _carried(log)
     if not keep_ids:
-        series.ids = relink(series, noise, style, bounds)
+        series.ids = relink(series, style, bounds)
         order = np.argsort(series.ids * (series.frames.max() + 1) + series.frames, kind="stable")
-        order = order[_is_supported(series, style)[order]]
+        is_kept = _is_within_faint_ends(series.ids[order], series.strengths[order], style.faint_share)
+        order = order[is_kept & _is_supported(series, style)[order]]
         series.keep(order)
-        series.ids, noise = np.cumsum(series.starts), noise[order]
-        del order
-    states = smooth(series, series.starts, noise, style, series.values.shape[1])
-    series.values = series.strengths = noise = np.empty(0)  # a long run's memory peaks from here on
+        series.ids = np.cumsum(series.starts)
+        del order, is_kept
+    states = smooth(series, series.starts, style, series.values.shape[1])
+    series.values = series.strengths = series.noise = np.empty(0)  # a long run's memory peaks from here on
     sources, offsets = fill(series, states, style, bounds)
     series.sizes = np.empty(0)
+    series.times_s /= style.pace
+    states[:, :, RATE] *= style.pace
     path = _interpolate(series, states, sources, offsets, times_of, 2 if log.positions is None else None)
     del states
-    return _assemble(log, series, sources, path)
+    log = _assemble(log, series, sources, path)
+    if series.cuts.any():
+        cut_again(log.boxes, series.cuts[sources], edges)
+    return log
 
 
 def _carried(log: TrackLog) -> TrackLog:
@@ -68,14 +82,25 @@ def _bounds(log: TrackLog, image_size: tuple[int, int] | None) -> Bounds:
 
 
 def _is_supported(series: Series, style: Style) -> np.ndarray:
-    """Whether each row's track is more than junk: not one box alone, and not both brief and weak."""
-    frames = np.ptp(series.frames)
-    if not style.least_support_s or not frames:
-        return np.ones(len(series.ids), bool)
-    frame_s, weights = np.ptp(series.times_s) / frames, np.maximum(series.strengths - 0.75, 0.05)
-    hits, support = np.bincount(series.ids), np.bincount(series.ids, weights)
-    is_sure = (hits > 2) & (support > 0.22 * hits)
-    return ((hits > 1) & (is_sure | (support * frame_s >= style.least_support_s) | (2 * hits > frames)))[series.ids]
+    """Whether each row's track is more than junk: not one or two stray sightings, and not both brief and weak."""
+    frames, hits = np.ptp(series.frames), np.bincount(series.ids)
+    fills_the_run = (2 * hits > frames) & (hits > min(frames, 1))
+    is_supported = (hits >= style.least_hits) | fills_the_run
+    if style.least_support_s and frames:
+        support = np.bincount(series.ids, np.maximum(series.strengths - _WEAK_STRENGTH, _LEAST_SUPPORT))
+        is_sure = (hits > 2) & (support > _SURE_SUPPORT * hits)
+        is_supported &= is_sure | (support * np.ptp(series.times_s) / frames >= style.least_support_s) | fills_the_run
+    return is_supported[series.ids]
+
+
+def _is_within_faint_ends(ids: np.ndarray, strengths: np.ndarray, faint_share: float) -> np.ndarray:
+    """For rows by track: whether each lies between the first and the last that is not faint for its own track."""
+    starts = np.flatnonzero(np.diff(ids, prepend=-1))
+    lengths, rows = np.diff(starts, append=len(ids)), np.arange(len(ids), dtype=np.int32)
+    is_clear = strengths >= np.repeat(faint_share * np.add.reduceat(strengths, starts) / lengths, lengths)
+    first = np.minimum.reduceat(np.where(is_clear, rows, len(ids)), starts)
+    last = np.maximum.reduceat(np.where(is_clear, rows, -1), starts)
+    return (np.repeat(first, lengths) <= rows) & (rows <= np.repeat(last, lengths))
 
 
 class _Path(NamedTuple):

@@ -6,15 +6,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottrack.geometry import NO_BOUNDS, Bounds
+from mottrack.refine.cuts import make_whole
 from mottrack.refine.style import Style
 from mottrack.results import TrackLog
+
+_BELOW_LOWEST = 1.5  # where scores go negative, the lowest of them still has some strength
+_MAX_STRENGTH = 1.15  # a score far above the mean says no more
 
 
 @dataclass(eq=False)
 class Series:
     """rows: in the log. values: (n, d) cx, cy, w, h of a box, or the position. sizes: (n, 2) width and height.
 
-    strengths: scores relative to the mean one.
+    times_s: at the style's pace. strengths: scores relative to the mean one of the class. cuts: see cuts.py.
+    noise, agility: see `fit_noise`.
     """
 
     rows: np.ndarray
@@ -25,6 +31,9 @@ class Series:
     sizes: np.ndarray
     strengths: np.ndarray
     classes: np.ndarray
+    cuts: np.ndarray
+    noise: np.ndarray
+    agility: np.ndarray
 
     def keep(self, picked: np.ndarray) -> None:
         """Keep these rows, in this order. It goes column by column, so that no second copy of the whole is made."""
@@ -37,7 +46,7 @@ class Series:
         return np.diff(self.ids, prepend=-1) != 0
 
 
-def observed_series(log: TrackLog, style: Style) -> Series:
+def observed_series(log: TrackLog, style: Style, edges: Bounds) -> Series:
     """Every row of a track gets the class of its last, which is the result of the whole vote."""
     rows = np.flatnonzero(log.observed)
     rows = rows[np.argsort(log.ids[rows], kind="stable")]
@@ -51,17 +60,35 @@ def observed_series(log: TrackLog, style: Style) -> Series:
             values[:, axis] += sizes[:, axis] / 2
             values[:, 2 + axis] = sizes[:, axis]
     ids, scores = log.ids[rows], np.nan_to_num(log.scores[rows], nan=1.0)
-    scores -= 1.5 * scores.min(initial=0)
-    strengths = np.minimum(scores / scores.mean(), 1.15) if scores.any() else np.ones(len(rows))
     ends = np.flatnonzero(np.diff(ids, append=-1))
     classes = np.repeat(log.classes[rows[ends]].astype(np.int32), np.diff(ends, prepend=-1))
+    is_cut = log.positions is None and edges != NO_BOUNDS
+    cuts = make_whole(ids, values, sizes, edges) if is_cut else np.zeros((len(rows), 2), np.int8)
     return Series(
         rows.astype(np.int32),
         ids,
         log.frames[rows],
-        log.times_s[rows],
+        log.times_s[rows] * style.pace,
         values.astype(float, copy=False),
         sizes,
-        strengths,
+        _strengths(scores, classes),
         classes,
+        cuts,
+        np.zeros(len(rows)),
+        np.ones(len(rows), np.float32),
     )
+
+
+def class_slots(classes: np.ndarray) -> np.ndarray:
+    """For each row, a small number that stands for its class."""
+    runs = np.flatnonzero(np.diff(classes, prepend=-2))
+    return np.repeat(np.unique(classes[runs], return_inverse=True)[1], np.diff(runs, append=len(classes)))
+
+
+def _strengths(scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    slots = class_slots(classes)
+    lowest = np.zeros(slots.max(initial=0) + 1)
+    np.minimum.at(lowest, slots[scores < 0], scores[scores < 0])
+    scores = scores - _BELOW_LOWEST * lowest[slots]
+    means = (np.bincount(slots, scores) / np.bincount(slots))[slots]
+    return np.minimum(np.divide(scores, means, out=np.ones(len(scores)), where=means > 0), _MAX_STRENGTH)
