@@ -39,6 +39,7 @@ _LEAST_EVIDENCE = -0.45  # so that a weak past does not hold back a track whose 
 # Hits that confirm a track that travels. Fewer stray boxes can fall in line by chance, or drift with the camera.
 _FEWEST_HITS, _SLOW_HITS = 5, 20
 _OVERLAPPED_HIT = 0.1  # of a hit, for a box that may be a part of a stronger one and travel with it
+_WEAKEST_OVERLAP = 0.3  # IoU
 _SAME_BOX_OVERLAP = 0.9  # IoU; boxes of two classes that overlap more are one box with two labels
 _SETTLED_HITS, _SETTLED_SIZES = 8, 0.25  # a track with as many hits and less travel is known to stand still
 _TRIAL_HITS, _TRIAL_PRIOR, _TRIAL_MEMORY = 4, 2, 100  # hits in a row that prove a birth real; births; births
@@ -85,7 +86,7 @@ def weigh_miss(track: Record, state: Record) -> None:
     """For a tentative track. Stray boxes recur at random, and so must not add up."""
     state.streak /= 2
     track.evidence = min(track.evidence, track.evidence / 2)
-    if track.withheld or (state.streak < _OVERLAPPED_HIT and track.evidence < 0):
+    if track.withheld or (state.streak < 1 and track.evidence < 0):
         track.ended = 1
 
 
@@ -127,7 +128,9 @@ def note_left_out(memory: Record, scene: Record, track: Record, state: Record) -
 
 @kernel
 def may_start_track(model: Record, found: np.ndarray, column: int) -> bool:
-    return found[column, TAKEN] == 0 and found[column, OVERLAP] <= model.birth_overlap
+    """The weaker a box, the less it may overlap a stronger one, whose duplicate it would most likely be."""
+    most = min(model.birth_overlap, _WEAKEST_OVERLAP + found[column, STRENGTH])
+    return found[column, TAKEN] == 0 and (model.textbook > 0 or found[column, OVERLAP] <= most)
 
 
 @Stage

@@ -18,6 +18,8 @@ from mottrack.geometry import Box, padded_iou
 Shift = tuple[float, float]  # px
 
 _HARMLESS_SIZES, _FITTING_OVERLAP = 0.15, 0.6  # a smaller shift loses no box; a track with this IoU has its own
+_CALM_WIDTHS = 0.04  # an innovation within the least noise
+_YOUNG_HITS = 5
 _USUAL_SPREAD = 0.05  # sizes; of an innovation
 _LEAST_VOTERS, _MAX_VOTERS = 3, 9  # fewer have no majority; more cost time and change little
 _VOTE_STRENGTH, _VOTE_OVERLAP = 0.4, 0.2  # what a box needs to stand for a track
@@ -66,7 +68,7 @@ def common_shift(
     tracks: np.ndarray, states: np.ndarray, count: int, found: np.ndarray, grid: Grid, near: np.ndarray
 ) -> Shift:
     """The innovation that most tracks share, as far as it stands out from their scatter."""
-    innovations, voters = np.empty((2, _MAX_VOTERS)), 0
+    innovations, voters, calm = np.empty((2, _MAX_VOTERS)), 0, 0
     for row in range(0, count, 1 + count // (3 * _MAX_VOTERS)):
         if tracks[row].id == 0 or states[row].overdue or voters == _MAX_VOTERS:
             continue
@@ -75,7 +77,10 @@ def common_shift(
         if overlap > _VOTE_OVERLAP:
             innovations[X, voters] = found[column, CX] - expected[X]
             innovations[Y, voters] = found[column, CY] - expected[Y]
+            calm += max(abs(innovations[X, voters]), abs(innovations[Y, voters])) < _CALM_WIDTHS * expected[WIDTH]
             voters += 1
+            if calm == _LEAST_VOTERS and voters <= _LEAST_VOTERS + 1:  # the camera is still, so spare the rest
+                return 0.0, 0.0
     if voters < _LEAST_VOTERS:
         return 0.0, 0.0
     return _clear_median(innovations[X, :voters]), _clear_median(innovations[Y, :voters])
@@ -95,16 +100,17 @@ def _clear_median(values: np.ndarray) -> float:
 def refutes_shift(track: Record, state: Record, shift: Shift, found: np.ndarray, grid: Grid, near: np.ndarray) -> bool:
     """Whether a large shift would take a track off a box that it fits, which then counts against later ones too.
 
-    A tentative track, which has yet to show that it moves with the camera, needs a box that bears the shift out.
+    A young track, which has yet to show that it moves with the camera, needs a box that bears the shift out.
     """
     x, y, width, height = estimate(state)
     is_harmless = abs(shift[X]) * height + abs(shift[Y]) * width < _HARMLESS_SIZES * width * height
-    if is_harmless or (track.id and state.overdue):
+    is_young = track.hits < _YOUNG_HITS
+    if is_harmless or (state.overdue and not is_young):
         return False
     unshifted = _best_box((x, y, width, height), found, grid, near, 0.0)[1]
     shifted = _best_box((x + shift[X], y + shift[Y], width, height), found, grid, near, 0.0)[1]
     if unshifted < max(_FITTING_OVERLAP, shifted + _HARMLESS_SIZES):
-        return track.id == 0 and shifted <= unshifted
+        return is_young and shifted <= unshifted
     state.shift_power += (shift[X] / width) ** 2 / _USUAL_SPREAD**2 + (shift[Y] / height) ** 2 / _USUAL_SPREAD**2
     return True
 

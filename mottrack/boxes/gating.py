@@ -46,6 +46,7 @@ _UNHIDDEN_STRENGTH = 0.9  # a stronger box is no part of another, so its neighbo
 _LOST_TAIL_MISSES = 4  # after which the tails are as good as normal
 _LEAST_RANK = 0.1  # of a gain, which the foot line leaves: it ranks rivals, and makes no track refuse a box
 _OVERLAP_LIKENESS = 0.25  # IoU of two shapes: an overlapping box may be up to twice as wide and tall
+_OVERLAP_REACH = 1.5  # sizes, within which such a box lies
 _LEAP_LIKENESS, _LIKE_STRENGTHS = 0.5, 0.3  # a box that leapt or came back has nearly the same shape and strength
 _RETURN_OVERLAP = 0.6  # IoU with a lost track's last box, for an object that stopped or turned back while hidden
 _RELABEL_LIKENESS, _RELABEL_OVERLAP = 0.6, 0.5  # a box with a new label must be where and as large as expected
@@ -121,7 +122,8 @@ def _likelihood_gain(
     shape += _size_distance(expected[HEIGHT], box[HEIGHT], precision[HEIGHT], cuts[Y])
     gain = peak + model.odds_weight * found[column, ODDS]
     gain -= model.strength_price * abs(found[column, STRENGTH] - state.strength)
-    gain -= (_tails(model, state) + 2) / 2 * math.log((1 + place) * (1 + shape))
+    # Shape counts half: boxes merge, split and change with pose far more often than objects jump.
+    gain -= (_tails(model, state) + 2) / 2 * math.log((1 + place) * math.sqrt(1 + shape))
     if gain <= 0 or cuts[Y] > 0:
         return gain
     weight = model.foot_weight * min(1.0, (STEADY_FOOT / scene.foot_error) ** 2)
@@ -149,13 +151,14 @@ def _relabel_gain(scene: Record, track: Record, state: Record, found: np.ndarray
 def _last_resort_gain(model: Record, state: Record, found: np.ndarray, column: int, leap: float) -> float:
     """For a box that the motion does not explain, but that overlaps the last one or lies within a leap of it."""
     seen, box = last_seen(state), detected(found, column)
-    overlap, likeness = padded_iou(seen, box, 0.0, 0.0), _likeness(seen, box)
+    overlap = padded_iou(seen, box, 0.0, 0.0)
     is_as_strong = abs(found[column, STRENGTH] - state.strength) < _LIKE_STRENGTHS
     if found[column, OVERLAP] > model.clear_overlap or overlap < model.iou_threshold:
         return 0.0
     if state.overdue:
         is_back = overlap > _RETURN_OVERLAP and is_as_strong
         return RELABEL_GAIN + (OVERLAP_GAIN - RELABEL_GAIN) * overlap / 2 if is_back else 0.0
+    likeness = _likeness(seen, box)
     if overlap > 0 and likeness >= _OVERLAP_LIKENESS:
         return RELABEL_GAIN + (OVERLAP_GAIN - RELABEL_GAIN) * overlap
     if leap and likeness > _LEAP_LIKENESS and is_as_strong:
@@ -169,6 +172,42 @@ def _reach(model: Record, size: float, largest: float, spread: float) -> float:
     if model.cost == COMBINED:
         return min(_REACH_SIGMAS * math.sqrt(spread), _REACH_SIZES * size) + size / 2
     return math.sqrt(MAHALANOBIS_GATE * spread) if model.cost == MAHALANOBIS else (size + largest) / 2
+
+
+@kernel
+def _has_label(track: Record, state: Record, found: np.ndarray, column: int) -> bool:
+    """Whether the box is of the track's group of classes, or of a class that the track has had."""
+    return may_continue(state, found[column, GROUP]) or votes_for(track, int(found[column, LABEL])) > 0
+
+
+@kernel
+def _peak_gain(model: Record, state: Record, spread: Box) -> float:
+    """The part of a gain that is the track's alone: the log density of its prediction at the centre, in sizes."""
+    _, _, width, height = estimate(state)
+    volume = spread[X] * spread[Y] * spread[WIDTH] * spread[HEIGHT] / (width * height) ** 4
+    peak = model.match_bonus - math.log(volume) / 2 - 2 * math.log(2 * math.pi)
+    return peak - model.lost_price * math.log(1 + state.overdue) if state.overdue else peak
+
+
+@kernel
+def _drop_outclassed(pairs: np.ndarray, first: int, count: int, least_gain: float) -> int:
+    """Of the pairs from `first` on. Returns the new count."""
+    if count > len(pairs):  # they could not all be stored, and gating will be done again
+        return count
+    kept = first
+    for index in range(first, count):
+        pairs[kept] = pairs[index]
+        kept += pairs[index].gain > least_gain
+    return kept
+
+
+@kernel
+def _last_resort_reach(model: Record, track: Record, state: Record) -> tuple[float, float, float]:
+    """How far the track may leap, and how far to search in x and y."""
+    _, _, width, height = last_seen(state)
+    leap = model.leap_sizes * min(width, height) if track.hits == 1 and not state.overdue else 0.0
+    sizes = 1 - _RETURN_OVERLAP if state.overdue else _OVERLAP_REACH
+    return leap, max(sizes * width, leap), max(sizes * height, leap)
 
 
 @Stage
@@ -190,8 +229,8 @@ def gate_boxes(
     if not memory.prepared:  # or this is a second call, with more room for pairs
         memory.prepared = 1.0
         _describe_boxes(found, count, grid, near, model, memory, scenes)
-        if model.shift_share:
-            shift = common_shift(tracks, states, track_count, found, grid, near)
+        shift = common_shift(tracks, states, track_count, found, grid, near) if model.shift_share else (0.0, 0.0)
+        if shift[X] or shift[Y]:
             for row in range(track_count):
                 if not refutes_shift(tracks[row], states[row], shift, found, grid, near):
                     follow_shift(states[row], model, scenes[int(states[row].scene)], shift)
@@ -200,25 +239,18 @@ def gate_boxes(
     for row in range(track_count):
         track, state = tracks[row], states[row]
         scene, expected = scenes[int(state.scene)], estimate(state)
-        x, y, width, height = expected
         spread = spread_of(state, model, scene)
-        volume = spread[X] * spread[Y] * spread[WIDTH] * spread[HEIGHT] / (width * height) ** 4
-        peak = model.match_bonus - math.log(volume) / 2 - 2 * math.log(2 * math.pi)
-        if state.overdue:
-            peak -= model.lost_price * math.log(1 + state.overdue)
-        scale = 1 / _tails(model, state)
+        peak, scale = _peak_gain(model, state, spread), 1 / _tails(model, state)
         precision = scale / spread[X], scale / spread[Y], scale / spread[WIDTH], scale / spread[HEIGHT]
+        reach_x = _reach(model, expected[WIDTH], memory.widest, spread[X])
+        reach_y = _reach(model, expected[HEIGHT], memory.tallest, spread[Y])
 
-        is_explained = False
-        reach_x, reach_y = (
-            _reach(model, width, memory.widest, spread[X]),
-            _reach(model, height, memory.tallest, spread[Y]),
-        )
-        for place in range(nearby(grid, x, y, reach_x, reach_y, near)):
+        first_pair, best = pair_count, 0.0
+        for place in range(nearby(grid, expected[X], expected[Y], reach_x, reach_y, near)):
             column = near[place]
             if state.gone and not has_left(memory, detected(found, column)):
                 continue
-            if not (may_continue(state, found[column, GROUP]) or votes_for(track, int(found[column, LABEL]))):
+            if not _has_label(track, state, found, column):
                 gain = _relabel_gain(scene, track, state, found, column) if model.cost == COMBINED else 0.0
                 if gain > 0:
                     pair_count = add_pair(pairs, pair_count, row, column, gain)
@@ -232,18 +264,16 @@ def gate_boxes(
                 gain *= 1.0 if track.id else model.tentative_share
             if gain > 0:
                 pair_count = add_pair(pairs, pair_count, row, column, OVERLAP_GAIN + gain)
-                is_explained = True
+                best = max(best, gain)
 
-        if model.cost == COMBINED and not (is_explained or state.gone) and (track.id or not state.overdue):
-            x, y, width, height = last_seen(state)
-            leap = model.leap_sizes * min(width, height) if track.hits == 1 and not state.overdue else 0.0
-            sizes = 1 - _RETURN_OVERLAP if state.overdue else 1.5  # as far as those overlaps allow
-            for place in range(nearby(grid, x, y, max(sizes * width, leap), max(sizes * height, leap), near)):
-                column = near[place]
-                if may_continue(state, found[column, GROUP]) or votes_for(track, int(found[column, LABEL])):
-                    gain = _last_resort_gain(model, state, found, column, leap)
-                    if gain > 0:
-                        pair_count = add_pair(pairs, pair_count, row, column, gain)
+        if model.cost == COMBINED and best > model.rival_margin and not memory.same_count:  # looks may overturn it
+            pair_count = _drop_outclassed(pairs, first_pair, pair_count, best - model.rival_margin)
+        elif model.cost == COMBINED and best == 0 and not state.gone and (track.id or not state.overdue):
+            leap, reach_x, reach_y = _last_resort_reach(model, track, state)
+            for place in range(nearby(grid, state.seen[X], state.seen[Y], reach_x, reach_y, near)):
+                gain = _last_resort_gain(model, state, found, near[place], leap)
+                if gain > 0 and _has_label(track, state, found, near[place]):
+                    pair_count = add_pair(pairs, pair_count, row, near[place], gain)
         if pair_count > MAX_PAIRS_PER_FRAME:
             break
     return pair_count

@@ -29,7 +29,6 @@ STATE = float_record(
     gap_s=1,  # between the last two hits
     step_s=1,  # the shorter of the last two gaps, after which the next box is due
     overdue=1,  # how many due boxes have not come
-    unexpected=1,  # whether the motion failed to explain the last box
     unrest=1,  # scales this track's process noise
     # camera.py
     shift=2,
@@ -104,12 +103,16 @@ _DEFAULT_RULES = Rules(
 )
 
 
+def constants_of(settings: BoxSettings) -> dict[str, float]:
+    return {name: constant.value for name, constant in CONSTANTS.items()} | dict(settings.constants)
+
+
 def resolve(settings: BoxSettings, fps: float) -> tuple[np.ndarray, Rules]:
     """The record that the kernels call `model`, and the lifecycle's rules."""
     is_sort = settings.preset == "sort"
     options = _SORT if is_sort else Options()
     cost = options.cost if settings.cost is None else COSTS.index(settings.cost)
-    numbers = {name: constant.value for name, constant in CONSTANTS.items()} | options._asdict()
+    numbers = constants_of(settings) | options._asdict()
     numbers |= {"fps": fps, "cost": cost, "iou_threshold": 0 if cost == COMBINED else _TEXTBOOK_IOU}
     if is_sort:
         numbers |= _SORT_CONSTANTS | {"birth_overlap": 1}
@@ -121,6 +124,5 @@ def resolve(settings: BoxSettings, fps: float) -> tuple[np.ndarray, Rules]:
         numbers["counts_frames"] = True
     chosen = {name: getattr(settings, name, None) for name in Options._fields if name != "cost"}
     numbers |= {name: value for name, value in chosen.items() if value is not None}
-    numbers |= dict(settings.constants)
     rules = _SORT_RULES if is_sort else _DEFAULT_RULES._replace(confirm_evidence=numbers["confirm_evidence"])
     return as_record(numbers), rules.overridden(settings.lifecycle)

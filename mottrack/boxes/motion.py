@@ -8,7 +8,7 @@ from __future__ import annotations
 import numpy as np
 
 from mottrack.boxes.learning import correct_probes, count_sample, learn_anchor, predict_probes
-from mottrack.boxes.model import ACCELERATION, HEIGHT, NOISE, WANDER, WIDTH, X, Y
+from mottrack.boxes.model import ACCELERATION, HEIGHT, NOISE, PROBES, WANDER, WIDTH, X, Y
 from mottrack.boxes.textbook import NOISE_VARIANCE, predict_textbook
 from mottrack.compiled import InPlaceStage, kernel
 from mottrack.core.axis_filter import (
@@ -18,6 +18,7 @@ from mottrack.core.axis_filter import (
     VALUE,
     VARIANCE,
     correct_axis,
+    fade_rate,
     predict_axis,
     start_axis,
 )
@@ -31,6 +32,7 @@ _UNSEEN_GROWTH_S = 0.2  # a box that shrank as it went behind something must not
 _MAX_STEPS = 1000  # of the textbook filter in one update
 _UNREST_RANGE = (0.3, 100.0)
 _UNREST_RETURN = 0.1  # the share of the way back to its class's noise, in logarithm, that a track goes at each hit
+_UNEXPECTED_SIGMAS = 4.0
 _SHIFT_MEMORY = 50  # hits
 
 
@@ -51,25 +53,30 @@ def _predict(states: np.ndarray, count: int, models: np.ndarray, scenes: np.ndar
             for _ in range(round(min(dt_s * model.fps, _MAX_STEPS))):
                 predict_textbook(state, model.agility)
         else:
-            _predict_box(state, model, scenes[int(state.scene)], dt_s)
+            for axis in (X, Y):
+                _predict_along(state, model, scenes[int(state.scene)], axis, dt_s)
 
 
 @kernel
-def _predict_box(state: Record, model: Record, scene: Record, dt_s: float) -> None:
-    axes, pace = state.axes, scene.pace
-    area = axes[WIDTH, VALUE] * axes[HEIGHT, VALUE]
-    for axis in range(4):
-        before, is_size = axes[axis, VALUE], axis >= WIDTH
-        unit = before**2 if is_size else area * state.unrest
-        acceleration = scene.variances[axis, ACCELERATION] * unit * pace**3
-        wander = scene.variances[axis, WANDER] * unit * pace
-        swerve = 0.0 if is_size else (model.swerve * axes[axis, RATE]) ** 2 * pace
-        if state.probed:
-            predict_probes(state, axis, dt_s, acceleration, swerve, wander)
-        agility = 1.0 if is_size else model.agility**2
-        predict_axis(axes, axis, dt_s, agility * (acceleration + swerve), agility * wander, 0.0)
-        if is_size:
-            axes[axis, VALUE] = max(axes[axis, VALUE], before / 2)
+def _predict_along(state: Record, model: Record, scene: Record, axis: int, dt_s: float) -> None:
+    """The centre and the size on one axis."""
+    axes, size_axis, pace = state.axes, WIDTH + axis, scene.pace
+    size, unit = axes[size_axis, VALUE], state.unrest * axes[WIDTH, VALUE] * axes[HEIGHT, VALUE]
+    acceleration = scene.variances[axis, ACCELERATION] * unit * pace**3
+    wander = scene.variances[axis, WANDER] * unit * pace
+    swerve = (model.swerve * axes[axis, RATE]) ** 2 * pace
+    growth = scene.variances[size_axis, ACCELERATION] * size**2 * pace**3
+    resize = scene.variances[size_axis, WANDER] * size**2 * pace
+    fading = model.growth_memory_s / (model.growth_memory_s + dt_s * pace)
+    fade_rate(axes, size_axis, fading)
+    if state.probed:
+        for probe in range(PROBES * size_axis, PROBES * (size_axis + 1)):
+            fade_rate(state.probes, probe, fading)
+        predict_probes(state, axis, dt_s, acceleration, swerve, wander)
+        predict_probes(state, size_axis, dt_s, growth, 0.0, resize)
+    predict_axis(axes, axis, dt_s, model.agility**2 * (acceleration + swerve), model.agility**2 * wander, 0.0)
+    predict_axis(axes, size_axis, dt_s, growth, resize, 0.0)
+    axes[size_axis, VALUE] = max(axes[size_axis, VALUE], size / 2)
 
 
 @kernel
@@ -112,6 +119,14 @@ def innovations_of(expected: Box, scene: Record, box: Box, cuts: Cuts) -> Box:
 
 
 @kernel
+def is_unexpected(state: Record, model: Record, scene: Record, innovations: Box) -> bool:
+    limit = _UNEXPECTED_SIGMAS**2
+    return innovations[X] ** 2 > limit * _spread(state, model, scene, X) or innovations[Y] ** 2 > limit * _spread(
+        state, model, scene, Y
+    )
+
+
+@kernel
 def start_box(state: Record, model: Record, scene: Record, box: Box, strength: float) -> None:
     area = box[WIDTH] * box[HEIGHT]
     for axis in range(4):
@@ -125,7 +140,7 @@ def start_box(state: Record, model: Record, scene: Record, box: Box, strength: f
 
 @kernel
 def restart_from_two_boxes(state: Record, model: Record, scene: Record, box: Box, gap_s: float) -> None:
-    """For a box that the filter did not expect: go on from it, at the velocity that took the last box there."""
+    """For a second box that the first speed did not allow for: go on from it, at the velocity that took the last box there."""
     start_box(state, model, scene, box, 1.0)
     for axis in (X, Y):
         noise = state.axes[axis, VARIANCE]

@@ -33,10 +33,17 @@ from mottrack.boxes.detections import (
     detected,
     load_detections,
 )
-from mottrack.boxes.gating import LEAP_GAIN, OVERLAP_GAIN, RELABEL_GAIN, cuts_of, gate_boxes
+from mottrack.boxes.gating import LEAP_GAIN, cuts_of, gate_boxes
 from mottrack.boxes.learning import learn_cadence, learn_first_speed, learn_foot, renew_probes
 from mottrack.boxes.model import WIDTH, X, Y, estimate, last_seen
-from mottrack.boxes.motion import correct_box, innovations_of, restart_from_two_boxes, slow_growth, start_box
+from mottrack.boxes.motion import (
+    correct_box,
+    innovations_of,
+    is_unexpected,
+    restart_from_two_boxes,
+    slow_growth,
+    start_box,
+)
 from mottrack.boxes.scores import learn_kind, learn_score
 from mottrack.boxes.textbook import correct_textbook, start_textbook
 from mottrack.compiled import InPlaceStage, kernel
@@ -117,22 +124,18 @@ def _is_elsewhere(track: Record, state: Record, box: Box) -> bool:
 
 
 @kernel
-def _filter_box(
-    model: Record, scene: Record, track: Record, state: Record, found: np.ndarray, column: int, gain: float
-) -> None:
+def _filter_box(model: Record, scene: Record, track: Record, state: Record, found: np.ndarray, column: int) -> None:
     """The default filter's part of a hit, and what its class learns from it."""
     expected, box, cuts = estimate(state), detected(found, column), cuts_of(state, found, column)
-    is_unexpected = gain <= LEAP_GAIN or RELABEL_GAIN < gain <= OVERLAP_GAIN
-    was_unexpected = state.unexpected or track.hits == 1
-    state.unexpected = is_unexpected
+    innovations = innovations_of(expected, scene, box, cuts)
     if _is_elsewhere(track, state, box):
         start_box(state, model, scene, box, found[column, STRENGTH])
-    elif is_unexpected and was_unexpected and state.gap_s and not (cuts[X] or cuts[Y]):  # once may be a bad box
+    elif track.hits == 1 and state.gap_s and is_unexpected(state, model, scene, innovations):
         restart_from_two_boxes(state, model, scene, box, state.gap_s)
     else:
-        correct_box(state, model, scene, innovations_of(expected, scene, box, cuts), cuts, found[column, STRENGTH])
+        correct_box(state, model, scene, innovations, cuts, found[column, STRENGTH])
     for axis in (X, Y):
-        hidden = max(state.axes[WIDTH + axis, VALUE] - box[WIDTH + axis], 0.0) if cuts[axis] else 0.0
+        hidden = max(state.axes[WIDTH + axis, VALUE] - box[WIDTH + axis], 0.0) * abs(cuts[axis])
         state.cut[axis] = cuts[axis]
         state.seen[axis] = box[axis] + cuts[axis] * hidden / 2
         state.seen[WIDTH + axis] = box[WIDTH + axis] + hidden
@@ -226,7 +229,7 @@ def _correct(
         if not model.textbook:
             if track.id and not memory.size_given:
                 learn_edges(memory, last_seen(state), box)
-            _filter_box(model, scene, track, state, found, column, pair.gain)
+            _filter_box(model, scene, track, state, found, column)
         elif _is_elsewhere(track, state, box):
             start_textbook(state, box)
         else:

@@ -152,15 +152,15 @@ class BoxTracker:
         )
         return Tracks(self._out[:count].copy(), self._core.time_s)
 
-    def serve_look_ahead(self, patient: bool) -> None:
+    def serve_look_ahead(self, patience: float) -> None:
         """Report each hit's own box, with the sides that an occluder cuts made whole, for a smoother to work on.
 
-        patient: confirm on more evidence, since the frames before confirmation are kept.
+        patience: from 0 to 1, how far to wait for more evidence, since the frames before confirmation are kept.
         """
         self._as_detected = True
-        if patient and self.settings.lifecycle.min_hits is None:
-            for numbers in (self._model, self._core.lifecycle.rules):
-                numbers["confirm_evidence"] = self._model["file_evidence"]
+        if self.settings.lifecycle.min_hits is None:
+            evidence = np.maximum(self._model["confirm_evidence"], patience * self._model["file_evidence"])
+            self._model["confirm_evidence"] = self._core.lifecycle.rules["confirm_evidence"] = evidence
 
     def learn_from(self, other: BoxTracker) -> None:
         """Take over what another tracker has learned of the same input: its motion, noise, scores and edges."""

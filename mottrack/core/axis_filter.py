@@ -34,6 +34,14 @@ def predict_axis(axes: np.ndarray, axis: int, dt: float, acceleration: float, wa
 
 
 @kernel
+def fade_rate(axes: np.ndarray, axis: int, share: float) -> None:
+    """Keep this share of the axis's rate, in place."""
+    axes[axis, RATE] *= share
+    axes[axis, COVARIANCE] *= share
+    axes[axis, RATE_VARIANCE] *= share * share
+
+
+@kernel
 def correct_axis(axes: np.ndarray, axis: int, residual: float, noise: float) -> None:
     """Absorb a measurement of the axis's value that has the variance `noise`, in place."""
     pp, pv = axes[axis, VARIANCE], axes[axis, COVARIANCE]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mottrack.boxes.constants import CONSTANTS
+from mottrack.boxes.model import constants_of
 from mottrack.boxes.tracker import BoxTracker
 from mottrack.core.history import History
 from mottrack.errors import LimitError
@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 _BLOCK = 4096  # frames whose times and rows are looked up at once
 _LONG_GAP = 10_000  # empty frames, after which the tracker takes the rest of a gap in one step
 _FIT_BOXES, _FIT_FRAMES = 30_000, 30_000  # far more than the estimates remember, and a small part of a long run
-_PATIENT_STEPS = 15  # a recording of fewer steps has no time to wait for more evidence
+_PATIENT_RATE, _PATIENT_STEPS = 10, 15  # detections a second, and in all, at which a real object gives many boxes
+_STYLE_CONSTANTS = ("noise", "weak_noise", "link_s", "link_bonus", "fill_s", "faint_share")
 _SKIPPED = np.empty((0, 6))  # in place of the detections of a frame on which no detector ran
 
 
@@ -66,7 +67,7 @@ class RecordedRun:
         tracker, observations = self.frames.tracker, self._observations(progress, first, offset_s)
         is_textbook = tracker.settings.preset == "sort"
         if not is_textbook:
-            tracker.serve_look_ahead(patient=not keep_ids and self.timing.frame_count >= _PATIENT_STEPS * self._step)
+            tracker.serve_look_ahead(0.0 if keep_ids else self._patience())
             observations = observations if tracker.learned else self._after_fit(observations)
         keep_ids = keep_ids or is_textbook or tracker.settings.lifecycle.max_objects is not None
         return look_ahead(
@@ -78,10 +79,16 @@ class RecordedRun:
             keep_ids=keep_ids,
         )
 
+    def _patience(self) -> float:
+        rate, steps = self.timing.fps / self._step, self.timing.frame_count / self._step
+        return min(1.0, rate / _PATIENT_RATE, steps / _PATIENT_STEPS)
+
     def _style(self) -> Style:
         """Of look-ahead, within what the user's settings promise."""
         settings, frame_s = self.frames.tracker.settings, 1 / self.timing.fps
-        style = BOXES.paced(self._step * frame_s, CONSTANTS["slowest_step_s"].value).within(settings.lifecycle, frame_s)
+        constants = constants_of(settings)
+        style = BOXES._replace(**{name: constants[name] for name in _STYLE_CONSTANTS})
+        style = style.paced(self._step * frame_s, constants["slowest_step_s"]).within(settings.lifecycle, frame_s)
         if settings.preset == "sort":
             style = style._replace(noise=1e-6, fill_s=np.inf)
         if self._looks is not None or self.frames.uses_colour:  # motion alone must not overrule appearance

@@ -53,4 +53,4 @@ class Style(NamedTuple):
 
 
 # Whether boxes are too weak is the tracker's decision, which no other object's score can change.
-BOXES = Style(noise=0.035, agility_learning=1, step_learning=0.5, least_hits=3, least_support_s=0, faint_share=0.6)
+BOXES = Style(agility_learning=1, step_learning=0.5, least_hits=3, least_support_s=0)
