@@ -80,8 +80,9 @@ def test_a_pages_links_and_flags_exist(page):
     assert quoted - known == set()
 
 
-def test_the_settings_page_is_current():
-    assert runpy.run_path(ROOT / "tools/settings_page.py")["page"]() == (ROOT / "docs/settings.md").read_text("utf-8")
+@pytest.mark.parametrize(("writer", "name"), [("page", "settings.md"), ("method_page", "method.md")])
+def test_the_generated_pages_are_current(writer, name):
+    assert runpy.run_path(ROOT / "tools/settings_page.py")[writer]() == (ROOT / "docs" / name).read_text("utf-8")
 
 
 def test_ci_runs_the_readmes_test_command():

@@ -1,13 +1,16 @@
-"""Write docs/settings.md from the settings classes: python tools/settings_page.py"""
+"""Write docs/settings.md, and the table of constants in docs/method.md, from the code: python tools/settings_page.py"""
 
 import inspect
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
+from mottrack.boxes.constants import CONSTANTS
 from mottrack.jobs import COMMANDS
 from mottrack.settings import REQUIRED, declared, flag
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "settings.md"
+METHOD = PAGE.with_name("method.md")
+CONSTANTS_HEADER = "| Constant | Value | Unit | Reason |\n"
 INTRODUCTION = """# Settings
 
 `--max-age-s 4` on the command line is `max_age_s: 4` in a `--config` file, and `max_age_s=4` in Python.
@@ -42,5 +45,13 @@ def page() -> str:
     return "\n".join(parts)
 
 
+def method_page() -> str:
+    """The page as it is, up to its last table."""
+    rows = [f"| `{name}` | {each.value:g} | {each.unit} | {each.reason} |\n" for name, each in CONSTANTS.items()]
+    text = METHOD.read_text("utf-8").partition(CONSTANTS_HEADER)[0]
+    return "".join([text, CONSTANTS_HEADER, "|---|---|---|---|\n", *rows])
+
+
 if __name__ == "__main__":
+    METHOD.write_text(method_page(), encoding="utf-8")
     PAGE.write_text(page(), encoding="utf-8")

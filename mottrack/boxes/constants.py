@@ -58,11 +58,11 @@ CONSTANTS = {
     "sure_strength": Constant(0.75, "strength", "A stronger box counts towards confirmation, and a weaker against."),
     "even_score": Constant(0.35, "score", "A probability above this counts towards it too, whatever others score."),
     "confirm_evidence": Constant(0.45, "strength", "The summed surplus that confirms a track: two usual boxes."),
-    "birth_trust": Constant(0.2, "strength", "Further evidence for a new track, times the share of births that lasted."),
+    "birth_trust": Constant(0.2, "strength", "More evidence for a new track, times the share of births that last."),
     "file_evidence": Constant(1.5, "strength", "The same on a file, where waiting loses no frame: four usual boxes."),
     "travel_sizes": Constant(1, "sizes", "A track that has gone this far is real at any score. False boxes stay put."),
     # Output
-    "coast_spread": Constant(0.15, "sizes", "A less certain prediction would overlap its object too little to report."),
+    "coast_spread": Constant(0.12, "sizes", "A less certain prediction overlaps its object too little to report."),
     "detection_share": Constant(0.6, "", "Of a reported box, which is the detection's. The filter alone trails."),
     # Look-ahead
     "link_s": Constant(3, "s", "The longest gap that is linked. After it, motion says nothing about who is who."),

@@ -140,7 +140,7 @@ def start_box(state: Record, model: Record, scene: Record, box: Box, strength: f
 
 @kernel
 def restart_from_two_boxes(state: Record, model: Record, scene: Record, box: Box, gap_s: float) -> None:
-    """For a second box that the first speed did not allow for: go on from it, at the velocity that took the last box there."""
+    """For a second box that is farther than any first speed allows: go on at the velocity that took it there."""
     start_box(state, model, scene, box, 1.0)
     for axis in (X, Y):
         noise = state.axes[axis, VARIANCE]

@@ -86,7 +86,7 @@ class RecordedRun:
     def _style(self) -> Style:
         """Of look-ahead, within what the user's settings promise."""
         settings, frame_s = self.frames.tracker.settings, 1 / self.timing.fps
-        constants = constants_of(settings)
+        constants: dict[str, Any] = constants_of(settings)
         style = BOXES._replace(**{name: constants[name] for name in _STYLE_CONSTANTS})
         style = style.paced(self._step * frame_s, constants["slowest_step_s"]).within(settings.lifecycle, frame_s)
         if settings.preset == "sort":

@@ -59,7 +59,7 @@ def look_ahead(
     path = _interpolate(series, states, sources, offsets, times_of, 2 if log.positions is None else None)
     del states
     log = _assemble(log, series, sources, path)
-    if series.cuts.any():
+    if log.boxes is not None and series.cuts.any():
         cut_again(log.boxes, series.cuts[sources], edges)
     return log
 

@@ -57,7 +57,7 @@ CHOICES = {
     "foot_weight": (0.7, 1.5, 2.5),
     "sure_strength": (0.6, 0.75, 0.9),
     "even_score": (0.25, 0.35, 0.5),
-    "coast_spread": (0.1, 0.15, 0.2),
+    "coast_spread": (0.08, 0.12, 0.18),
     "detection_share": (0.4, 0.6, 0.8),
 }
 MIDDLE = {name: values[1] for name, values in CHOICES.items()}
