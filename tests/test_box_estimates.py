@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from scenes import box, crowd
+from scenes import box, crowd, ids_of
 
 import mottrack
 from mottrack import BoxTracker, SettingsError
@@ -32,7 +32,7 @@ def learned(frames, **settings):
 @pytest.mark.parametrize("seed", range(3))
 def test_each_class_gets_its_own_motion_noise_and_score(seed):
     rng = np.random.default_rng(seed)
-    calm, lively = drifting(rng, 800, 0.2, 0.1, 0), drifting(rng, 800, 4, 0.02, 1)
+    calm, lively = drifting(rng, 2000, 0.2, 0.1, 0), drifting(rng, 2000, 4, 0.02, 1)
     estimates = learned(np.vstack(rows) for rows in zip(calm, lively, strict=True))
     for label, acceleration, noise, score in ((0, 0.2, 0.1, 0.9), (1, 4, 0.035, 0.5)):  # the least noise
         assert estimates[label].acceleration == pytest.approx(acceleration, rel=0.4)
@@ -134,3 +134,35 @@ def test_a_run_that_is_confirmed_late_is_not_named():
 def test_the_summary_can_show_what_was_learned(cli, yard):
     assert "Learned" not in cli(*yard).err
     assert "Learned for person: usual score 0.90, a box every 0.04 s" in cli(*yard, "--show-learned").err
+
+
+def test_one_box_earns_an_id_where_births_have_proved_real():
+    tracker, first_seen = BoxTracker(), {}
+    for frame in range(200):
+        tracks = tracker.update([box(100 * number + frame) for number in range(frame // 10 + 1)])
+        first_seen |= {track_id: frame for track_id in tracks.ids.tolist() if track_id not in first_seen}
+    assert (first_seen[1], first_seen[2], first_seen[20]) == (1, 11, 190)
+
+
+def test_an_oncoming_box_is_predicted_to_grow():
+    tracker, widths, predicted = BoxTracker(10), 40 + 4.0 * np.arange(30), []
+    tracker.explain(lambda columns: predicted.extend(columns["predicted_width"]))
+    for width in widths:
+        tracker.update([box(500 - width / 2, 300 - width / 2, width, width)])
+    assert predicted[-10:] == pytest.approx(widths[-10:], rel=0.025)
+
+
+def test_a_lost_track_is_warier_of_a_far_box_than_heavy_tails_would_be():
+    def farthest_return(**constants):
+        walk = [[box(100 + frame)] for frame in range(30)] + [[]] * 5
+        kept = [
+            ids_of(BoxTracker(constants=constants), walk + [[box(135, 50 + jump)]] * 3) == {1} for jump in range(90)
+        ]
+        return kept.index(False)
+
+    assert 10 < farthest_return() < farthest_return(lost_tails=0)
+
+
+def test_a_weak_box_that_only_touches_a_strong_one_is_clear():
+    frames = [[box(100 + 4 * frame), box(136 + 4 * frame, score=0.25)] for frame in range(20)]
+    assert ids_of(BoxTracker(), frames) == {1, 2}

@@ -65,3 +65,12 @@ def test_a_box_that_really_shrinks_is_followed(online):
     frames = [[[500 - size, 300 - size / 2, 500, 300 + size / 2]] for size in sizes]
     log = mottrack.track(frames, fps=25, image_size=(WIDE, 720), online=online)
     assert log.boxes[:, 2] - log.boxes[:, 0] == pytest.approx(sizes[log.frames], rel=0.05)
+
+
+def test_a_stride_is_not_taken_for_an_occluder(online):
+    """The leading foot stands while the other comes up, so the box narrows by a sixth with one side still."""
+    frames = np.arange(100)
+    lefts, rights = 100 + 2.0 * frames, 160 + 2.0 * (frames - np.where(frames % 10 <= 5, frames % 10, 10 - frames % 10))
+    rows = [[[left, 100, right, 250]] for left, right in zip(lefts, rights, strict=True)]
+    log = mottrack.track(rows, fps=25, image_size=(WIDE, 720), online=online)
+    assert np.mean(log.boxes[:, 2] - rights[log.frames]) == pytest.approx(0, abs=0.5)

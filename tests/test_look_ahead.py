@@ -74,3 +74,16 @@ def test_the_smoother_equals_filterpy():
     np.testing.assert_allclose(
         np.column_stack([smoothed.positions[:, 0], smoothed.velocities[:, 0]]), expected, atol=1e-7
     )
+
+
+def test_a_file_waits_for_more_evidence_where_frames_are_many():
+    frames = [[box(100 + frame)] + [box(400)] * (10 <= frame < 13) for frame in range(60)]
+    assert [mottrack.track(frames, fps=fps).track_count for fps in (30, 2)] == [1, 2]
+
+
+def test_only_the_faint_ends_of_a_track_are_dropped():
+    scores = [0.9] * 20 + [0.3] * 3 + [0.9] * 20 + [0.3] * 3
+    frames = [[box(100 + frame, score=score)] for frame, score in enumerate(scores)]
+    log = mottrack.track(frames, fps=30)
+    assert log.frames[log.observed].tolist() == list(range(43))
+    assert len(mottrack.track(frames, fps=30, min_hits=2)) == 46

@@ -147,7 +147,7 @@ def spawn_tracks(
 ) -> int:
     """Start tracks from the best score down, except on top of a box that a track has just taken."""
     model = models[0]
-    grid, near = build_grid(found, count, CX), np.empty(count, np.int64)
+    grid, near = build_grid(found, count, CX, ordered=False), np.empty(count, np.int64)
     free, free_count = np.empty(count, np.int64), 0
     for column in range(count):
         if may_start_track(model, found, column):

@@ -8,6 +8,7 @@ import numpy as np
 
 from mottrack.boxes.detections import CX, CY, STRENGTH, detected
 from mottrack.boxes.model import HEIGHT, NOISE, WIDTH, X, Y, estimate
+from mottrack.boxes.scene import MAX_VOTERS
 from mottrack.compiled import kernel
 from mottrack.core.axis_filter import COVARIANCE, RATE, VALUE, VARIANCE
 from mottrack.core.grid import Grid, nearby
@@ -19,9 +20,11 @@ Shift = tuple[float, float]  # px
 
 _HARMLESS_SIZES, _FITTING_OVERLAP = 0.15, 0.6  # a smaller shift loses no box; a track with this IoU has its own
 _CALM_WIDTHS = 0.04  # an innovation within the least noise
+_FELT_WIDTHS = 0.01  # a smaller shift is lost in a box's noise
 _YOUNG_HITS = 5
+_SHIFT_MEMORY = 30  # frames
 _USUAL_SPREAD = 0.05  # sizes; of an innovation
-_LEAST_VOTERS, _MAX_VOTERS = 3, 9  # fewer have no majority; more cost time and change little
+_LEAST_VOTERS = 3  # fewer have no majority
 _VOTE_STRENGTH, _VOTE_OVERLAP = 0.4, 0.2  # what a box needs to stand for a track
 _SIGMAS_PER_MEDIAN = 1.5  # of the absolute deviations of a normal sample
 _CHANCE_VARIANCES = 3.0  # a shift counts half when its square is this many times what chance gives
@@ -64,13 +67,40 @@ def _best_box(
 
 
 @kernel
-def common_shift(
-    tracks: np.ndarray, states: np.ndarray, count: int, found: np.ndarray, grid: Grid, near: np.ndarray
-) -> Shift:
-    """The innovation that most tracks share, as far as it stands out from their scatter."""
-    innovations, voters, calm = np.empty((2, _MAX_VOTERS)), 0, 0
-    for row in range(0, count, 1 + count // (3 * _MAX_VOTERS)):
-        if tracks[row].id == 0 or states[row].overdue or voters == _MAX_VOTERS:
+def follow_camera(
+    tracks: np.ndarray,
+    states: np.ndarray,
+    found: np.ndarray,
+    grid: Grid,
+    near: np.ndarray,
+    model: Record,
+    memory: Record,
+    scenes: np.ndarray,
+) -> None:
+    shift, doubt = _common_shift(tracks, states, found, grid, near, memory)
+    amount = math.sqrt(shift[X] ** 2 + shift[Y] ** 2 + doubt[X] + doubt[Y])
+    if amount == 0:
+        return
+    for row in range(len(tracks)):
+        state = states[row]
+        is_felt = amount > _FELT_WIDTHS * state.axes[WIDTH, VALUE]
+        if is_felt and not _refutes_shift(tracks[row], state, shift, found, grid, near):
+            _follow_shift(state, model, scenes[int(state.scene)], shift, doubt)
+
+
+@kernel
+def _common_shift(
+    tracks: np.ndarray, states: np.ndarray, found: np.ndarray, grid: Grid, near: np.ndarray, memory: Record
+) -> tuple[Shift, Shift]:
+    """The innovation that most tracks share, as far as it stands out from their scatter, and its variance.
+
+    Where the vote fails, the camera may have moved as much as it usually does.
+    """
+    innovations, voters, calm = memory.shift_votes, 0, 0
+    for row in range(0, len(tracks), 1 + len(tracks) // (3 * MAX_VOTERS)):
+        if voters == MAX_VOTERS:
+            break
+        if tracks[row].id == 0 or states[row].overdue:
             continue
         expected = estimate(states[row])
         column, overlap = _best_box(expected, found, grid, near, _VOTE_STRENGTH)
@@ -80,24 +110,34 @@ def common_shift(
             calm += max(abs(innovations[X, voters]), abs(innovations[Y, voters])) < _CALM_WIDTHS * expected[WIDTH]
             voters += 1
             if calm == _LEAST_VOTERS and voters <= _LEAST_VOTERS + 1:  # the camera is still, so spare the rest
-                return 0.0, 0.0
+                return _learn_shift(memory, (0.0, 0.0), (0.0, 0.0))
     if voters < _LEAST_VOTERS:
-        return 0.0, 0.0
-    return _clear_median(innovations[X, :voters]), _clear_median(innovations[Y, :voters])
+        return _learn_shift(memory, (0.0, 0.0), (math.inf, math.inf))
+    x, chance_x = _clear_median(innovations[X, :voters])
+    y, chance_y = _clear_median(innovations[Y, :voters])
+    return _learn_shift(memory, (x, y), (chance_x, chance_y))
 
 
 @kernel
-def _clear_median(values: np.ndarray) -> float:
-    """The median, shrunk towards 0 where chance could have given it. It overwrites the values."""
+def _learn_shift(memory: Record, shift: Shift, by_chance: Shift) -> tuple[Shift, Shift]:
+    usual = memory.shift_variances
+    for axis in (X, Y):
+        usual[axis] += (shift[axis] ** 2 - usual[axis]) / _SHIFT_MEMORY
+    return shift, (min(_CHANCE_VARIANCES * by_chance[X], usual[X]), min(_CHANCE_VARIANCES * by_chance[Y], usual[Y]))
+
+
+@kernel
+def _clear_median(values: np.ndarray) -> tuple[float, float]:
+    """The median, shrunk where chance could have given it, and its variance by chance. It overwrites the values."""
     common = median(values)
     for index in range(len(values)):
         values[index] = abs(values[index] - common)
     by_chance = (_SIGMAS_PER_MEDIAN * median(values)) ** 2 / len(values)
-    return common**3 / (common**2 + _CHANCE_VARIANCES * by_chance + 1e-30)
+    return common**3 / (common**2 + _CHANCE_VARIANCES * by_chance + 1e-30), by_chance
 
 
 @kernel
-def refutes_shift(track: Record, state: Record, shift: Shift, found: np.ndarray, grid: Grid, near: np.ndarray) -> bool:
+def _refutes_shift(track: Record, state: Record, shift: Shift, found: np.ndarray, grid: Grid, near: np.ndarray) -> bool:
     """Whether a large shift would take a track off a box that it fits, which then counts against later ones too.
 
     A young track, which has yet to show that it moves with the camera, needs a box that bears the shift out.
@@ -116,7 +156,7 @@ def refutes_shift(track: Record, state: Record, shift: Shift, found: np.ndarray,
 
 
 @kernel
-def follow_shift(state: Record, model: Record, scene: Record, shift: Shift) -> None:
+def _follow_shift(state: Record, model: Record, scene: Record, shift: Shift, doubt: Shift) -> None:
     """Move a track by as much of the shift as its own boxes have borne out, so a group elsewhere cannot drag it."""
     agreement = (state.shift_agreement + _PRIOR_AGREEMENT) / (state.shift_power + _PRIOR_AGREEMENT)
     trust = model.shift_share * min(max(agreement, 0.0), 1.0)
@@ -126,3 +166,4 @@ def follow_shift(state: Record, model: Record, scene: Record, shift: Shift) -> N
         state.axes[axis, VALUE] += moved
         state.axes[axis, RATE] += moved * state.axes[axis, COVARIANCE] / (state.axes[axis, VARIANCE] + noise)
         state.birthplace[axis] += moved
+        state.axes[axis, VARIANCE] += trust**2 * doubt[axis]

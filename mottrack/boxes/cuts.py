@@ -57,12 +57,12 @@ def learn_edges(memory: Record, last: Box, box: Box) -> None:
 
 
 @kernel
-def has_left(memory: Record, box: Box) -> bool:
+def has_left(memory: Record, box: Box, slack_px: float) -> bool:
     """Whether the box is wholly beyond a known edge."""
     for axis in (X, Y):
         for end in (_LOW, _HIGH):
             direction = 2.0 * end - 1
-            is_beyond = direction * (side_of(box, axis, -direction) - memory.edges[axis, end]) > -EDGE_PX
+            is_beyond = direction * (side_of(box, axis, -direction) - memory.edges[axis, end]) > -slack_px
             if is_beyond and memory.edge_votes[axis, end] >= EDGE_VOTES:
                 return True
     return False

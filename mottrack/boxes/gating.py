@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from mottrack.boxes.births import probation_hits
-from mottrack.boxes.camera import common_shift, follow_shift, refutes_shift
+from mottrack.boxes.camera import follow_camera
 from mottrack.boxes.cuts import edge_cut, has_left, occluder_cut
 from mottrack.boxes.detections import (
     CUT_X,
@@ -30,16 +30,16 @@ from mottrack.boxes.motion import Cuts, innovations_of, spread_of
 from mottrack.boxes.scene import STEADY_FOOT
 from mottrack.boxes.scores import kind_of, log_odds
 from mottrack.boxes.textbook import textbook_gain
-from mottrack.compiled import Stage, kernel
+from mottrack.compiled import InPlaceStage, kernel
 from mottrack.core.grid import Grid, build_grid, nearby
 from mottrack.core.pairs import add_pair
 from mottrack.core.records import Record
 from mottrack.core.table import votes_for
-from mottrack.geometry import Box, padded_iou
+from mottrack.geometry import EDGE_PX, Box, padded_iou
 from mottrack.limits import MAX_PAIRS_PER_FRAME
 
 # Below every gain by likelihood lie three last resorts. Each gains at most its number here, and more than the next.
-OVERLAP_GAIN, RELABEL_GAIN, LEAP_GAIN = 3e-3, 2e-3, 1e-3
+OVERLAP_GAIN, RELABEL_GAIN, LEAP_GAIN = 1e-3, 6e-4, 3e-4
 
 _REACH_SIGMAS, _REACH_SIZES = 6.0, 10.0  # of the search, to which half a size is added for a cut box
 _UNHIDDEN_STRENGTH = 0.9  # a stronger box is no part of another, so its neighbours need no search
@@ -91,7 +91,7 @@ def _describe_boxes(
         kind = kind_of(strength, overlap <= model.clear_overlap)
         found[column, OVERLAP] = overlap
         found[column, KIND] = kind
-        found[column, ODDS] = log_odds(scenes[int(found[column, SCENE])], kind, strength)
+        found[column, ODDS] = log_odds(scenes[int(found[column, SCENE])], kind, memory.frames)
         found[column, CUT_X] = 0.0 if model.textbook else edge_cut(memory, box, X)
         found[column, CUT_Y] = 0.0 if model.textbook else edge_cut(memory, box, Y)
         found[column, PROBATION] = 0.0
@@ -210,7 +210,7 @@ def _last_resort_reach(model: Record, track: Record, state: Record) -> tuple[flo
     return leap, max(sizes * width, leap), max(sizes * height, leap)
 
 
-@Stage
+@InPlaceStage
 def gate_boxes(
     tracks: np.ndarray,
     states: np.ndarray,
@@ -224,19 +224,30 @@ def gate_boxes(
 ) -> int:
     if count == 0:
         return 0
-    model, memory = models[0], memories[0]
+    return _gate(tracks[:track_count], states, found, count, models[0], memories[0], scenes, pairs)
+
+
+@kernel
+def _gate(
+    tracks: np.ndarray,
+    states: np.ndarray,
+    found: np.ndarray,
+    count: int,
+    model: Record,
+    memory: Record,
+    scenes: np.ndarray,
+    pairs: np.ndarray,
+) -> int:
+    """It makes arrays, which the stage itself must not."""
     grid, near = build_grid(found, count, CX), np.empty(count, np.int64)
     if not memory.prepared:  # or this is a second call, with more room for pairs
         memory.prepared = 1.0
         _describe_boxes(found, count, grid, near, model, memory, scenes)
-        shift = common_shift(tracks, states, track_count, found, grid, near) if model.shift_share else (0.0, 0.0)
-        if shift[X] or shift[Y]:
-            for row in range(track_count):
-                if not refutes_shift(tracks[row], states[row], shift, found, grid, near):
-                    follow_shift(states[row], model, scenes[int(states[row].scene)], shift)
+        if model.shift_share:
+            follow_camera(tracks, states, found, grid, near, model, memory, scenes)
 
     pair_count = 0
-    for row in range(track_count):
+    for row in range(len(tracks)):
         track, state = tracks[row], states[row]
         scene, expected = scenes[int(state.scene)], estimate(state)
         spread = spread_of(state, model, scene)
@@ -248,7 +259,7 @@ def gate_boxes(
         first_pair, best = pair_count, 0.0
         for place in range(nearby(grid, expected[X], expected[Y], reach_x, reach_y, near)):
             column = near[place]
-            if state.gone and not has_left(memory, detected(found, column)):
+            if state.gone and not has_left(memory, detected(found, column), EDGE_PX):
                 continue
             if not _has_label(track, state, found, column):
                 gain = _relabel_gain(scene, track, state, found, column) if model.cost == COMBINED else 0.0

@@ -19,7 +19,8 @@ from mottrack.geometry import Box
 
 _NUDGE = 0.2  # the share by which a probe raises its variance
 _STINT_HITS = 24
-_EAGER_SAMPLES, _PROBED_SHARE = 400, 0.125  # every track is probed at first, and later this share, to save time
+# Probes cost time. So after the first stints only a share of the hits are probed, and stints begin some frames apart.
+_EAGER_STINTS, _PROBED_SHARE, _STINT_SPACING = 24, 0.1, 3
 _FIT_SAMPLES = 8  # between steps of the fit
 _PRIOR_INFORMATION = 2.0  # a first guess at a variance is good to about a factor of 2
 _LEAST_SHARE = 0.01  # of a first guess. A variance that reached 0 could never grow again
@@ -32,13 +33,16 @@ _FOOT_ERRORS = (0.002, 0.2)  # heights; less is finer than any detector, and mor
 
 
 @kernel
-def renew_probes(state: Record, scene: Record) -> None:
+def renew_probes(state: Record, scene: Record, frame: float) -> None:
     """Count a hit against the track's stint, or begin one if its class has room."""
     scene.probe_credit += _PROBED_SHARE
+    is_turn = scene.probe_credit >= _STINT_HITS and frame >= scene.stint_frame + _STINT_SPACING
     if state.probed:
         state.probed -= 1
-    elif scene.samples < _EAGER_SAMPLES or scene.probe_credit >= _STINT_HITS:
+    elif is_turn or scene.stints < _EAGER_STINTS:
         scene.probe_credit = 0.0
+        scene.stint_frame = frame
+        scene.stints += 1
         state.probed = _STINT_HITS
         for probe in range(4 * PROBES):
             state.probes[probe, VALUE] = state.probes[probe, RATE] = 0.0

@@ -13,6 +13,7 @@ from mottrack.core.records import as_record, copy_fields
 SCENES = 256  # classes whose numbers differ by a multiple of this share a scene
 STRENGTH_BINS = 8
 EDGE_VOTES = 3  # boxes that must be seen to be cut at one place, before it counts as the image's edge
+MAX_VOTERS = 9  # tracks that vote on the common shift; more cost time and change little
 SIZE_NOISE = 1.5  # times that of a centre. Independent noise on the two sides would make it 2
 STEADY_FOOT = 0.03  # heights; a foot line that is predicted this well counts in full
 _FIRST_GROWTH_CHANGE = 0.05  # sizes/s/√s; only what comes at the camera changes its rate of growth
@@ -36,6 +37,8 @@ def new_scenes(model: np.ndarray) -> np.ndarray:
         "guessed_frame": 0,  # until there are any: the frame whose best box stands in for them
         "lowest": 0,  # of the scores that recurred, and 0
         "highest": 0,
+        "odds": np.zeros(2 * STRENGTH_BINS),  # their logarithms
+        "odds_frames": np.zeros(2 * STRENGTH_BINS),  # in which those were worked out
         "trials": 0,  # births from a sure box
         "trials_passed": 0,
         "kinds_seen": np.zeros(2 * STRENGTH_BINS),  # boxes by strength, clear or not
@@ -47,6 +50,8 @@ def new_scenes(model: np.ndarray) -> np.ndarray:
         "information": np.zeros((4, PROBES - 1)),
         "samples": 0,
         "probe_credit": 0,
+        "stints": 0,
+        "stint_frame": 0,  # in which the last began
         "speed_variances": np.full(2, model[0]["first_speed"] ** 2),  # of new tracks
         "speed_count": 0,
         "anchor": np.zeros(2),  # the steadiest point of a box, in sizes from its centre
@@ -73,13 +78,16 @@ def new_memory(image_size: tuple[int, int] | None = None) -> np.ndarray:
     }
     looks = {"knows_returns": 0, "same": 0.9, "same_variance": 0.05**2, "other": 0.5, "other_variance": 0.15**2}
     looks |= {"same_count": 0, "other_count": 0}
+    camera = {"shift_variances": np.zeros(2), "shift_votes": np.zeros((2, MAX_VOTERS))}
     this_frame = {"frames": 0, "prepared": 0, "widest": 0, "tallest": 0}
-    return as_record(edges | looks | _COUNTS | this_frame)
+    return as_record(edges | camera | looks | _COUNTS | this_frame)
 
 
 def copy_estimates(memory: np.ndarray, scenes: np.ndarray, into_memory: np.ndarray, into_scenes: np.ndarray) -> None:
     """Copy all that was learned of the input, and none of the counts of it."""
     copy_fields(scenes, into_scenes[[name for name in scenes.dtype.names or () if name not in _TALLY]])
+    for name in ("stint_frame", "odds_frames", "guessed_frame"):  # the other tracker's frames
+        into_scenes[name] = 0
     copy_fields(memory, into_memory[["edges", "edge_votes"]])
 
 

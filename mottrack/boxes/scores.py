@@ -59,11 +59,18 @@ def kind_of(strength: float, is_clear: bool) -> int:
 
 
 @kernel
-def log_odds(scene: Record, kind: int, strength: float) -> float:
-    """That a box of this kind belongs to a confirmed track. Until such boxes are seen, the chance is the strength."""
-    tracked = scene.kinds_tracked[kind] + _KIND_PRIOR * min(strength, 1.0)
-    chance = max(tracked / (scene.kinds_seen[kind] + _KIND_PRIOR), _LEAST_CHANCE)
-    return math.log(chance / (1 - chance + _ALWAYS_NEW))
+def log_odds(scene: Record, kind: int, frame: float) -> float:
+    """That a box of this kind belongs to a confirmed track. Until such boxes are seen, the chance is their strength.
+
+    It is worked out once a frame for each kind.
+    """
+    if scene.odds_frames[kind] != frame:
+        middle = min((kind // 2 + 0.5) / (STRENGTH_BINS - 1), 1.0)
+        chance = (scene.kinds_tracked[kind] + _KIND_PRIOR * middle) / (scene.kinds_seen[kind] + _KIND_PRIOR)
+        chance = max(chance, _LEAST_CHANCE)
+        scene.odds[kind] = math.log(chance / (1 - chance + _ALWAYS_NEW))
+        scene.odds_frames[kind] = frame
+    return scene.odds[kind]
 
 
 @kernel

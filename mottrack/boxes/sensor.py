@@ -146,8 +146,6 @@ def _filter_box(model: Record, scene: Record, track: Record, state: Record, foun
         if track.id and not state.overdue:
             learn_foot(model, scene, expected, box)
         learn_first_speed(scene, track, state)
-        if track.hits >= _STEADY_HITS:
-            renew_probes(state, scene)
 
 
 @kernel
@@ -188,7 +186,7 @@ def _miss(model: Record, memory: Record, scene: Record, track: Record, state: Re
         if track.id == 0:
             weigh_miss(track, state)
     track.hidden = not (is_due or (model.counts_frames and track.id))
-    if model.end_at_exit and has_left(memory, estimate(state)):
+    if model.end_at_exit and has_left(memory, estimate(state), 0.0):
         state.gone = 1.0
         # It waits out its age if a learned edge may yet prove an occluder's, or if its look can bring it back.
         if memory.size_given and not memory.knows_returns:
@@ -230,6 +228,8 @@ def _correct(
             if track.id and not memory.size_given:
                 learn_edges(memory, last_seen(state), box)
             _filter_box(model, scene, track, state, found, column)
+            if model.sample_memory and track.hits >= _STEADY_HITS:
+                renew_probes(state, scene, memory.frames)
         elif _is_elsewhere(track, state, box):
             start_textbook(state, box)
         else:

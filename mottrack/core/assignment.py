@@ -5,7 +5,7 @@ from __future__ import annotations
 import lap
 import numpy as np
 
-from mottrack.compiled import Stage
+from mottrack.compiled import InPlaceStage, Stage
 from mottrack.core.pairs import Pairs, connected_groups
 
 _OPEN = -1.0  # the weight of a pair that is still contested
@@ -16,8 +16,13 @@ _DENSE_SIDE = 700  # a larger group goes to the sparse solver, so memory follows
 class GlobalNearest:
     """Gives each pair the weight 1 or 0. Gains must be positive."""
 
+    def __init__(self) -> None:
+        self._nodes = np.empty((128, 3))  # room for `_settle_clear_winners`
+
     def weigh(self, pairs: Pairs, tracks: int, detections: int) -> None:
-        contested = _settle_clear_winners.call(pairs.rows, pairs.count, tracks, detections)
+        if tracks + detections > len(self._nodes):
+            self._nodes = np.empty((2 * (tracks + detections), 3))
+        contested = _settle_clear_winners.call(pairs.rows, pairs.count, tracks, detections, self._nodes)
         if not contested:
             return
         places, sides, costs = _lay_out.call(pairs.rows, pairs.count, contested, tracks, detections)
@@ -47,21 +52,20 @@ def _solve_sparse(side: int, rows: np.ndarray, columns: np.ndarray, gains: np.nd
     return lap.lapmod(2 * side, costs[order], starts, all_columns[order], return_cost=False)[0][:side]
 
 
-@Stage
-def _settle_clear_winners(pairs: np.ndarray, count: int, tracks: int, detections: int) -> int:
+@InPlaceStage
+def _settle_clear_winners(pairs: np.ndarray, count: int, tracks: int, detections: int, nodes: np.ndarray) -> int:
     """Match each pair that gains at least as much as its two best rivals together; some best matching holds it.
 
     Returns the number of pairs that stay contested.
     """
     best, runner_up, taken = 0, 1, 2
-    nodes = np.empty((tracks + detections, 3))
-    for node in range(len(nodes)):
+    for node in range(tracks + detections):
         nodes[node, taken] = 0.0
     for index in range(count):
         pairs[index].weight = _OPEN
     contested = count
     for _ in range(3):  # each winner frees others, but rarely after a third round
-        for node in range(len(nodes)):
+        for node in range(tracks + detections):
             nodes[node, best] = nodes[node, runner_up] = 0.0
         for index in range(count):
             pair = pairs[index]
@@ -143,7 +147,7 @@ def _lay_out(
     return places, sides[:matrices], costs
 
 
-@Stage
+@InPlaceStage
 def _mark_chosen(pairs: np.ndarray, places: np.ndarray, chosen: np.ndarray) -> None:
     for place in range(len(places)):
         pairs[places[place, 0]].weight = 1.0 if chosen[places[place, 1]] == places[place, 2] else 0.0

@@ -14,8 +14,11 @@ Grid = tuple[float, float, float, int, int, np.ndarray, np.ndarray, np.ndarray]
 
 
 @kernel
-def build_grid(values: np.ndarray, count: int, x_column: int) -> Grid:
-    """Index the first `count` rows of 2D `values` by their finite x and y, in `x_column` and the one after it."""
+def build_grid(values: np.ndarray, count: int, x_column: int, ordered: bool = True) -> Grid:
+    """Index the first `count` rows of 2D `values` by their finite x and y, in `x_column` and the one after it.
+
+    ordered: make the order in which rows are found independent of the order in which they came.
+    """
     left = top = math.inf
     right = bottom = -math.inf
     for row in range(count):
@@ -27,7 +30,8 @@ def build_grid(values: np.ndarray, count: int, x_column: int) -> Grid:
     scale = 1 / max(math.sqrt(width * height / cells), max(width, height) / cells, 1e-12)
     columns, rows = int(width * scale) + 1, int(height * scale) + 1
 
-    starts, order = np.empty(columns * rows + 2, np.int64), np.empty(count, np.int64)
+    indices = np.empty(count + columns * rows + 2, np.int64)  # one allocation, which a small frame feels
+    order, starts = indices[:count], indices[count:]
     for cell in range(len(starts)):
         starts[cell] = 0
     for placing in (False, True):  # a counting sort: count each cell's rows, then place them
@@ -41,7 +45,7 @@ def build_grid(values: np.ndarray, count: int, x_column: int) -> Grid:
         for cell in range(columns * rows):
             if not placing:
                 starts[cell + 2] += starts[cell + 1]
-            elif starts[cell + 1] - starts[cell] > 1:
+            elif ordered and starts[cell + 1] - starts[cell] > 1:
                 sort_rows(values, order, starts[cell], starts[cell + 1])
     points = np.empty((count, 2))
     for place in range(count):
@@ -51,10 +55,7 @@ def build_grid(values: np.ndarray, count: int, x_column: int) -> Grid:
 
 @kernel
 def nearby(grid: Grid, x: float, y: float, reach_x: float, reach_y: float, found: np.ndarray) -> int:
-    """Put in `found` every row within reach of x, y on both axes, and return how many. `found` has room for all.
-
-    Their order depends on their values only, never on the order of the caller's rows.
-    """
+    """Put in `found` every row within reach of x, y on both axes, and return how many. `found` has room for all."""
     left, top, scale, columns, rows, starts, order, points = grid
     low_x, high_x = (x - reach_x - left) * scale, (x + reach_x - left) * scale
     low_y, high_y = (y - reach_y - top) * scale, (y + reach_y - top) * scale
