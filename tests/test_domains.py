@@ -6,16 +6,16 @@ from domains import DOMAINS, hota
 
 # Online and on files. Each is a point under its measured value, and the mean a third of a point.
 FLOORS = {
-    "walkers": (86.1, 89.6),
-    "dancers": (77.7, 83.5),
-    "players": (76.4, 74.0),
-    "handheld": (74.2, 72.3),
-    "insects": (79.3, 81.6),
-    "traffic": (80.5, 86.0),
-    "cells": (67.4, 66.4),
-    "swarm": (54.0, 59.0),
+    "walkers": (86.5, 88.4),
+    "dancers": (76.0, 81.4),
+    "players": (74.6, 71.9),
+    "handheld": (75.5, 78.3),
+    "insects": (79.2, 81.1),
+    "traffic": (82.2, 87.7),
+    "cells": (68.5, 67.3),
+    "swarm": (54.8, 57.8),
 }
-MEAN_FLOORS = (75.1, 77.2)
+MEAN_FLOORS = (75.3, 77.4)
 
 
 @pytest.mark.parametrize("online", [True, False])

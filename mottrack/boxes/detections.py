@@ -13,8 +13,8 @@ from mottrack.limits import MAX_COORDINATE
 # Columns. Births go by `sort_rows`, so the score comes first and the caller's row after all that describes the box.
 SCORE, CX, CY, W, H, LABEL, SOURCE, GROUP, SCENE, STRENGTH, TAKEN = range(11)
 # Filled by gating. OVERLAP: with a stronger box. KIND, ODDS: see scores.py. CUT_X, CUT_Y: see cuts.py.
-# PROBATION: the hits that a track born from this box must wait for.
-OVERLAP, KIND, ODDS, CUT_X, CUT_Y, PROBATION, COLUMNS = range(11, 18)
+# PROBATION: the hits that a track born from this box must wait for. SHARED: its IoU with a track that got no box.
+OVERLAP, KIND, ODDS, CUT_X, CUT_Y, PROBATION, SHARED, COLUMNS = range(11, 19)
 BY_TENTATIVE, BY_CONFIRMED = 1.0, 2.0  # TAKEN
 
 

@@ -21,6 +21,7 @@ from mottrack.boxes.detections import (
     PROBATION,
     SCENE,
     SCORE,
+    SHARED,
     STRENGTH,
     detected,
 )
@@ -44,7 +45,7 @@ OVERLAP_GAIN, RELABEL_GAIN, LEAP_GAIN = 1e-3, 6e-4, 3e-4
 _REACH_SIGMAS, _REACH_SIZES = 6.0, 10.0  # of the search, to which half a size is added for a cut box
 _UNHIDDEN_STRENGTH = 0.9  # a stronger box is no part of another, so its neighbours need no search
 _LOST_TAIL_MISSES = 4  # after which the tails are as good as normal
-_LEAST_RANK = 0.1  # of a gain, which the foot line leaves: it ranks rivals, and makes no track refuse a box
+_LEAST_RANK = 0.1  # of a gain, which height and foot line leave: they rank rivals, and make no track refuse a box
 _OVERLAP_LIKENESS = 0.25  # IoU of two shapes: an overlapping box may be up to twice as wide and tall
 _OVERLAP_REACH = 1.5  # sizes, within which such a box lies
 _LEAP_LIKENESS, _LIKE_STRENGTHS = 0.5, 0.3  # a box that leapt or came back has nearly the same shape and strength
@@ -94,7 +95,7 @@ def _describe_boxes(
         found[column, ODDS] = log_odds(scenes[int(found[column, SCENE])], kind, memory.frames)
         found[column, CUT_X] = 0.0 if model.textbook else edge_cut(memory, box, X)
         found[column, CUT_Y] = 0.0 if model.textbook else edge_cut(memory, box, Y)
-        found[column, PROBATION] = 0.0
+        found[column, PROBATION] = found[column, SHARED] = 0.0
 
 
 @kernel
@@ -124,10 +125,14 @@ def _likelihood_gain(
     gain -= model.strength_price * abs(found[column, STRENGTH] - state.strength)
     # Shape counts half: boxes merge, split and change with pose far more often than objects jump.
     gain -= (_tails(model, state) + 2) / 2 * math.log((1 + place) * math.sqrt(1 + shape))
-    if gain <= 0 or cuts[Y] > 0:
+    if gain <= 0:
         return gain
-    weight = model.foot_weight * min(1.0, (STEADY_FOOT / scene.foot_error) ** 2)
-    price = weight * math.log((1 + foot_error(expected, box) / scene.foot_error) / 2)
+    price = 0.0
+    if not cuts[Y]:
+        price += model.height_price * 2 * abs(box[HEIGHT] - expected[HEIGHT]) / (box[HEIGHT] + expected[HEIGHT])
+    if cuts[Y] <= 0:
+        weight = model.foot_weight * min(1.0, (STEADY_FOOT / scene.foot_error) ** 2)
+        price += weight * math.log((1 + foot_error(expected, box) / scene.foot_error) / 2)
     return max(gain - price, _LEAST_RANK * gain)
 
 

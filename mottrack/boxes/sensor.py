@@ -27,6 +27,7 @@ from mottrack.boxes.detections import (
     LABEL,
     SCENE,
     SCORE,
+    SHARED,
     SOURCE,
     STRENGTH,
     TAKEN,
@@ -52,9 +53,10 @@ from mottrack.core.axis_filter import VALUE, VARIANCE
 from mottrack.core.pairs import Pairs
 from mottrack.core.records import Record
 from mottrack.core.table import Table, vote
-from mottrack.geometry import Box
+from mottrack.geometry import Box, padded_iou
 
 _ELSEWHERE_SIGMAS = 4.0
+_SHARED_OVERLAP = 0.2  # IoU; with less, a box is only a neighbour's
 _STEADY_HITS = 3  # before which a track's innovations show its first speed, not its class's motion
 _OPENING_FRAMES = 3  # in which no track is confirmed yet, so that they say nothing of which boxes are real
 
@@ -133,7 +135,8 @@ def _filter_box(model: Record, scene: Record, track: Record, state: Record, foun
     elif track.hits == 1 and state.gap_s and is_unexpected(state, model, scene, innovations):
         restart_from_two_boxes(state, model, scene, box, state.gap_s)
     else:
-        correct_box(state, model, scene, innovations, cuts, found[column, STRENGTH])
+        strength = min(found[column, STRENGTH], 1.0) - model.shared_weakness * found[column, SHARED]
+        correct_box(state, model, scene, innovations, cuts, strength)
     for axis in (X, Y):
         hidden = max(state.axes[WIDTH + axis, VALUE] - box[WIDTH + axis], 0.0) * abs(cuts[axis])
         state.cut[axis] = cuts[axis]
@@ -153,7 +156,6 @@ def _take_box(model: Record, scene: Record, track: Record, state: Record, found:
     """The lifecycle's part of a hit: the track's score, strength and class."""
     strength, gap_s = found[column, STRENGTH], state.gap_s * scene.pace
     state.strength += (strength - state.strength) * gap_s / (gap_s + model.strength_memory_s)
-    track.weight = 1.0
     track.detection = int(found[column, SOURCE])
     track.score = found[column, SCORE]
     vote(track, int(found[column, LABEL]), max(strength, LEAST_VOTE))
@@ -196,6 +198,19 @@ def _miss(model: Record, memory: Record, scene: Record, track: Record, state: Re
             slow_growth(state, axis, dt_s * scene.pace)
 
 
+@kernel
+def _mark_hits(tracks: np.ndarray, states: np.ndarray, found: np.ndarray, pairs: np.ndarray, pair_count: int) -> None:
+    """Give the matched tracks their weight, and note the boxes that lie on a confirmed track that got none."""
+    for index in range(pair_count):
+        tracks[pairs[index].track].weight += pairs[index].weight
+    for index in range(pair_count):
+        row, column = pairs[index].track, pairs[index].detection
+        if tracks[row].id and tracks[row].weight == 0:
+            overlap = padded_iou(estimate(states[row]), detected(found, column), 0.0, 0.0)
+            if overlap > _SHARED_OVERLAP:
+                found[column, SHARED] = max(found[column, SHARED], overlap)
+
+
 @InPlaceStage
 def _correct(
     tracks: np.ndarray,
@@ -212,6 +227,7 @@ def _correct(
 ) -> int:
     """Returns the number of unmatched detections that could start a track."""
     model, memory = models[0], memories[0]
+    _mark_hits(tracks, states, found, pairs, pair_count)
     for index in range(pair_count):
         pair = pairs[index]
         if pair.weight == 0:
