@@ -27,7 +27,7 @@ _TALLY = {"boxes": 0, "too_weak": 0, "tracked": 0, "best_score": -math.inf}  # o
 
 
 def new_scenes(model: np.ndarray) -> np.ndarray:
-    """Nothing in one scene depends on another class, so no class can change how another is tracked."""
+    """Each learns from its own class's boxes alone, so that no class sets the scores or the motion of another."""
     noise, wander, acceleration = (model[0][name] for name in ("noise", "wander", "acceleration"))
     centre, size = (noise, wander, acceleration), (SIZE_NOISE * noise, wander, _FIRST_GROWTH_CHANGE)
     scores = {
