@@ -10,12 +10,24 @@ Box = tuple[float, float, float, float]
 Bounds = tuple[float, float, float, float]  # of an image: left, top, right, bottom
 NO_BOUNDS = (-math.inf, -math.inf, math.inf, math.inf)
 EDGE_PX, _EDGE_SIZES = 1.0, 0.01  # a side this near to the image's edge is on it: detectors round, or clip at size - 1
+_LEAST_VISIBLE = 0.05  # of a cut box's size, so that it keeps an area
 
 
 @kernel
 def is_on_edge(side: float, size: float, edge: float) -> bool:
     """A box that reaches beyond the edge is the detector's guess at the whole object, and so is not cut."""
     return abs(side - edge) <= EDGE_PX + _EDGE_SIZES * size
+
+
+@kernel
+def visible_span(low: float, high: float, cut: float, low_edge: float, high_edge: float) -> tuple[float, float]:
+    """A box's two sides on one axis, with the cut one brought back to the image's edge. cut: -1 low, 1 high, or 0."""
+    least = _LEAST_VISIBLE * (high - low)
+    if cut < 0:
+        return min(max(low, low_edge), high - least), high
+    if cut > 0:
+        return low, max(min(high, high_edge), low + least)
+    return low, high
 
 
 @kernel

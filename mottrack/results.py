@@ -18,6 +18,10 @@ BOX = FIRST_OWN_COLUMN
 BOX_VELOCITY = BOX + 4
 BOX_COLUMNS = BOX_VELOCITY + 2
 
+# The scale of a strength, which is a score as a share of the usual one, in tracking and in look-ahead alike.
+MAX_STRENGTH = 1.15  # a score far above the usual one says no more
+BELOW_LOWEST = 1.5  # where scores go negative, the lowest of them still has some strength
+
 
 class FrameResult:
     """The confirmed tracks of one frame or scan. Fields are cut from one array on demand, so unused ones are free."""

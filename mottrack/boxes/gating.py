@@ -25,10 +25,9 @@ from mottrack.boxes.detections import (
     STRENGTH,
     detected,
 )
-from mottrack.boxes.learning import foot_error
+from mottrack.boxes.learning import foot_error, foot_trust
 from mottrack.boxes.model import COMBINED, HEIGHT, MAHALANOBIS, MAHALANOBIS_GATE, WIDTH, X, Y, estimate, last_seen
 from mottrack.boxes.motion import Cuts, innovations_of, spread_of
-from mottrack.boxes.scene import STEADY_FOOT
 from mottrack.boxes.scores import kind_of, log_odds
 from mottrack.boxes.textbook import textbook_gain
 from mottrack.compiled import InPlaceStage, kernel
@@ -131,7 +130,7 @@ def _likelihood_gain(
     if not cuts[Y]:
         price += model.height_price * 2 * abs(box[HEIGHT] - expected[HEIGHT]) / (box[HEIGHT] + expected[HEIGHT])
     if cuts[Y] <= 0:
-        weight = model.foot_weight * min(1.0, (STEADY_FOOT / scene.foot_error) ** 2)
+        weight = model.foot_weight * foot_trust(scene.foot_error)
         price += weight * math.log((1 + foot_error(expected, box) / scene.foot_error) / 2)
     return max(gain - price, _LEAST_RANK * gain)
 

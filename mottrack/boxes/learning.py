@@ -11,7 +11,7 @@ from __future__ import annotations
 import math
 
 from mottrack.boxes.model import ACCELERATION, HEIGHT, NOISE, PROBES, UNCHANGED, WANDER, WIDTH, X, Y
-from mottrack.boxes.scene import SIZE_NOISE
+from mottrack.boxes.scene import SIZE_NOISE, STEADY_FOOT
 from mottrack.compiled import kernel
 from mottrack.core.axis_filter import COVARIANCE, RATE, RATE_VARIANCE, VALUE, VARIANCE, correct_axis, predict_axis
 from mottrack.core.records import Record
@@ -121,6 +121,12 @@ def learn_anchor(scene: Record, axis: int, innovation: float, size_innovation: f
 def foot_error(expected: Box, box: Box) -> float:
     """In heights."""
     return abs(box[Y] + box[HEIGHT] / 2 - expected[Y] - expected[HEIGHT] / 2) / expected[HEIGHT]
+
+
+@kernel
+def foot_trust(mean_error: float) -> float:
+    """How far a foot line with this mean error counts, from 0 to 1."""
+    return min(1.0, (STEADY_FOOT / mean_error) ** 2)
 
 
 @kernel

@@ -11,12 +11,11 @@ from mottrack.core.axis_filter import RATE, VARIANCE
 from mottrack.core.lifecycle import ROUNDING_S
 from mottrack.core.records import Record
 from mottrack.core.table import describe
-from mottrack.geometry import Box
+from mottrack.geometry import Box, visible_span
 from mottrack.results import BOX, BOX_VELOCITY
 
 _COAST_AGE_S = 0.5  # a younger track's velocity is not known well enough to report a prediction
 _LEAVING_WIDTHS = 0.6  # a lost track whose centre is this near to the side of the image has probably left
-_LEAST_VISIBLE = 0.05  # of a cut box's size
 
 
 @kernel
@@ -67,11 +66,7 @@ def report_tracks(
         describe(track, out, shown)
         for axis in (X, Y):
             low, high = side_of(box, axis, -1.0), side_of(box, axis, 1.0)
-            least = _LEAST_VISIBLE * box[WIDTH + axis]
-            if state.cut[axis] < 0:
-                low = min(max(low, memory.edges[axis, 0]), high - least)
-            elif state.cut[axis] > 0:
-                high = max(min(high, memory.edges[axis, 1]), low + least)
+            low, high = visible_span(low, high, state.cut[axis], memory.edges[axis, 0], memory.edges[axis, 1])
             out[shown, BOX + axis], out[shown, BOX + 2 + axis] = low, high
             out[shown, BOX_VELOCITY + axis] = state.axes[axis, RATE] * (model.fps if model.textbook else 1.0)
         shown += 1

@@ -7,10 +7,9 @@ import math
 from mottrack.boxes.scene import STRENGTH_BINS
 from mottrack.compiled import kernel
 from mottrack.core.records import Record
+from mottrack.results import BELOW_LOWEST, MAX_STRENGTH
 
-_MAX_STRENGTH = 1.15  # a score far above the usual one says no more
 _BEST_ABOVE_USUAL = 0.1  # a share of the score; a frame's best box is a little better than the usual one
-_BELOW_LOWEST = 1.5  # where scores go negative, the lowest of them still has some strength
 _USUAL_PRIOR, _USUAL_MEMORY = 5, 1000  # boxes
 _KIND_PRIOR, _KIND_MEMORY = 20, 500  # boxes
 _LEAST_CHANCE, _ALWAYS_NEW = 0.05, 0.1  # bound the odds: a box of any kind may be an object's, or a newcomer's
@@ -34,11 +33,11 @@ def guess_usual_score(scene: Record, score: float, frame: float) -> None:
 @kernel
 def strength_of(scene: Record, score: float) -> float:
     """A score as a share of the usual one. A probability is never weaker than it says, whatever others score."""
-    zero = _BELOW_LOWEST * scene.lowest
+    zero = BELOW_LOWEST * scene.lowest
     if scene.usual <= zero:
         return 1.0
     usual = min(scene.usual, 1.0) if are_probabilities(scene) else scene.usual
-    return min(max((score - zero) / (usual - zero), 0.0), _MAX_STRENGTH)
+    return min(max((score - zero) / (usual - zero), 0.0), MAX_STRENGTH)
 
 
 @kernel

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mottrack.boxes.learning import foot_trust
 from mottrack.boxes.model import ACCELERATION, NOISE, WANDER, WIDTH
-from mottrack.boxes.scene import RUN_LABEL, RUN_S, RUN_SCORE, RUN_X, RUN_Y, STEADY_FOOT
+from mottrack.boxes.scene import RUN_LABEL, RUN_S, RUN_SCORE, RUN_X, RUN_Y
 
 
 class Learned(NamedTuple):
@@ -62,7 +63,7 @@ def learned_by_class(scenes: np.ndarray) -> dict[int, Learned]:
             spreads[WANDER] * pace**0.5,
             spreads[ACCELERATION] * pace**1.5,
             np.sqrt(scene["speed_variances"].mean()) * pace,
-            min(1.0, (STEADY_FOOT / scene["foot_error"]) ** 2),
+            foot_trust(scene["foot_error"]),
         )
         learned[int(scene["label"])] = Learned(*map(float, values))
     return learned

@@ -5,9 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from mottrack.compiled import kernel
-from mottrack.geometry import Bounds, is_on_edge
-
-_LEAST_VISIBLE = 0.05  # of a box's size
+from mottrack.geometry import Bounds, is_on_edge, visible_span
 
 
 @kernel
@@ -40,9 +38,6 @@ def cut_again(boxes: np.ndarray, cuts: np.ndarray, edges: Bounds) -> None:
     """boxes: x1, y1, x2, y2, changed in place. cuts: for each, those of the sighting that it is at or after."""
     for row in range(len(boxes)):
         for axis in range(2):
-            low, high = boxes[row, axis], boxes[row, 2 + axis]
-            least = _LEAST_VISIBLE * (high - low)
-            if cuts[row, axis] < 0:
-                boxes[row, axis] = min(max(low, edges[axis]), high - least)
-            elif cuts[row, axis] > 0:
-                boxes[row, 2 + axis] = max(min(high, edges[2 + axis]), low + least)
+            boxes[row, axis], boxes[row, 2 + axis] = visible_span(
+                boxes[row, axis], boxes[row, 2 + axis], cuts[row, axis], edges[axis], edges[2 + axis]
+            )

@@ -9,10 +9,7 @@ import numpy as np
 from mottrack.geometry import NO_BOUNDS, Bounds
 from mottrack.refine.cuts import make_whole
 from mottrack.refine.style import Style
-from mottrack.results import TrackLog
-
-_BELOW_LOWEST = 1.5  # where scores go negative, the lowest of them still has some strength
-_MAX_STRENGTH = 1.15  # a score far above the mean says no more
+from mottrack.results import BELOW_LOWEST, MAX_STRENGTH, TrackLog
 
 
 @dataclass(eq=False)
@@ -89,6 +86,6 @@ def _strengths(scores: np.ndarray, classes: np.ndarray) -> np.ndarray:
     slots = class_slots(classes)
     lowest = np.zeros(slots.max(initial=0) + 1)
     np.minimum.at(lowest, slots[scores < 0], scores[scores < 0])
-    scores = scores - _BELOW_LOWEST * lowest[slots]
+    scores = scores - BELOW_LOWEST * lowest[slots]
     means = (np.bincount(slots, scores) / np.bincount(slots))[slots]
-    return np.minimum(np.divide(scores, means, out=np.ones(len(scores)), where=means > 0), _MAX_STRENGTH)
+    return np.minimum(np.divide(scores, means, out=np.ones(len(scores)), where=means > 0), MAX_STRENGTH)
