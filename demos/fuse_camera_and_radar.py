@@ -1,13 +1,11 @@
 """Fuse a camera at 15 Hz and a radar at 20 Hz, whose scans arrive 120 ms late, through a stretch of darkness."""
 
 import mottrack
-from mottrack.simulate.camera import CLASS_NAMES
-from mottrack.simulate.scenes import named_scene
 
-scene = named_scene("walkers")
+scene = mottrack.named_scene("walkers")
 truth = scene.scenario.generate_ground_truth()
 footage = scene.camera.observe(truth)
-tracker = mottrack.FusionTracker(scene.camera.calibration, "people", class_names=CLASS_NAMES, max_delay_s=0.2)
+tracker = mottrack.FusionTracker(scene.camera.calibration, "people", class_names=footage.class_names, max_delay_s=0.2)
 
 arrivals = [(scan.time_s + 0.12, tracker.add_radar, scan.points, scan.time_s) for scan in scene.radar.observe(truth)]
 arrivals += [(t, tracker.add_camera, boxes, t) for t, boxes in zip(footage.times_s, footage.detections, strict=True)]

@@ -1,13 +1,22 @@
-"""Feed `BoxTracker` one frame at a time, as you would from your own detector."""
+"""Track, count and draw in your own OpenCV loop. The sample clip's detections stand in for your detector."""
+
+from pathlib import Path
+
+import cv2
 
 import mottrack
-from mottrack.simulate.clip import CLASS_NAMES, FPS, SIZE, street_clip
 
-tracker = mottrack.BoxTracker(fps=FPS, image_size=SIZE, class_names=CLASS_NAMES)
-for frame, detections in enumerate(street_clip().detections):  # rows of x1, y1, x2, y2, score, class
-    tracks = tracker.update(detections)
-    if frame % FPS == FPS - 1:
-        labels = [
-            f"{CLASS_NAMES[label]} {track_id}" for track_id, label in zip(tracks.ids, tracks.classes, strict=True)
-        ]
-        print(f"{tracks.time_s:.0f} s: {', '.join(labels)}")
+videos = Path(__file__).resolve().parents[1] / "videos"
+video = cv2.VideoCapture(str(videos / "street.mp4"))
+detections = mottrack.read_detections(videos / "street-detections.csv")
+tracker = mottrack.BoxTracker(fps=video.get(cv2.CAP_PROP_FPS), class_names=detections.class_names)
+counter = mottrack.Counter(line="gate:560,470,560,90")
+annotator = mottrack.Annotator(counter)
+for found in detections:  # rows of x1, y1, x2, y2, score, class
+    tracks = tracker.update(found)
+    for event in counter.update(tracks):
+        print(f"{event.time_s:.1f} s: {event.label} {event.id} crosses {event.name} {event.kind}")
+    frame = annotator.draw(video.read()[1], tracks)
+
+cv2.imwrite("last-frame.jpg", frame)
+print(counter.counts)

@@ -30,6 +30,8 @@ class SettingsError(MottrackError):
 class LimitError(MottrackError):
     """Input past one of the limits in `mottrack.limits`."""
 
+    frame: int | None = None  # from 0, where a run met it
+
 
 def without_secrets(text: str) -> str:
     """Hide the user, the password and the query of every address, and a password in its path."""

@@ -1,11 +1,17 @@
-"""A video frame in YUV 4:2:0, the form that decoders give and encoders take, so that drawing needs no conversion."""
+"""A video frame in YUV 4:2:0, the form that decoders give and encoders take, so that drawing needs no conversion.
+
+PyAV is imported only to convert: on Linux, OpenCV's window hangs in a process that has loaded it.
+"""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import av
 import numpy as np
+
+if TYPE_CHECKING:
+    import av
 
 BT709, BT601, _UNSPECIFIED, _LIMITED_RANGE, _FULL_RANGE = 1, 6, 2, 1, 2  # FFmpeg's codes
 
@@ -67,10 +73,14 @@ class Picture:
     @staticmethod
     def from_bgr(image: np.ndarray, time_s: float = 0.0) -> Picture:
         """image: (height, width, 3) uint8, as OpenCV holds it."""
+        import av
+
         return Picture.from_frame(av.VideoFrame.from_ndarray(image, format="bgr24"), time_s)
 
     def to_frame(self) -> av.VideoFrame:
         """A frame that shares this picture's memory."""
+        import av
+
         frame = av.VideoFrame.from_numpy_buffer(self.planes, format="yuv420p")
         frame.colorspace, frame.color_primaries, frame.color_trc = self.tags
         frame.color_range = _LIMITED_RANGE

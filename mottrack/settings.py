@@ -7,11 +7,14 @@ from __future__ import annotations
 
 import dataclasses
 import difflib
+import inspect
 import math
 import re
 import reprlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
+from numbers import Real
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
 
@@ -21,10 +24,28 @@ from mottrack.errors import SettingsError
 from mottrack.limits import MAX_COORDINATE, MAX_IMAGE_SIDE_PX
 
 Group = TypeVar("Group")
+Function = TypeVar("Function", bound=Callable[..., Any])
 REQUIRED: Any = dataclasses.MISSING
 POSITIVE = (1e-9, math.inf)
 NOT_NEGATIVE = (0, math.inf)
 FRAME_RATES = (1e-6, 1e6)
+# What other trackers call our settings.
+_OUR_WORD = dict.fromkeys(("frame_rate", "framerate"), "fps") | dict.fromkeys(
+    ("n_init", "minimum_consecutive_frames"), "min_hits"
+)
+_OUR_WORD |= dict.fromkeys(("track_buffer", "lost_track_buffer"), "max_age") | dict.fromkeys(
+    ("conf", "det_thresh"), "min_score"
+)
+
+# What the parsers below take, as the typed keywords show it.
+PathName = str | PathLike[str]
+Numbers = str | Iterable[float | str]
+Names = str | int | Iterable[str | int]
+ClassNames = PathName | Iterable[str] | Mapping[int, str]
+Columns = str | Iterable[str] | Mapping[str, str]
+Points = Numbers | Iterable[Iterable[float]]
+Detector = Callable[[Any], Any]  # a BGR image to its detections
+NamedPoints = Points | Mapping[str, Points] | tuple[str, Points]
 
 
 def setting(
@@ -82,12 +103,15 @@ def flatten(settings: Any) -> dict[str, Any]:
     return values
 
 
-def build(group: type[Group], values: Mapping[str, Any]) -> Group:
-    """Make settings from flat names and values. Unknown names are refused, with the nearest known one."""
+def build(group: type[Group], values: Mapping[str, Any], beside: Sequence[str] = ()) -> Group:
+    """Make settings from flat names and values. Unknown names are refused, with the nearest known one.
+
+    beside: the caller's other arguments, which an unknown name may be a slip for.
+    """
     fields = {field.name: field for _, field, _ in declared(group)}
     for name in values:
         if name not in fields:
-            nearest = difflib.get_close_matches(name, fields, n=1, cutoff=0.5)
+            nearest = difflib.get_close_matches(_OUR_WORD.get(name, name), [*fields, *beside], n=1, cutoff=0.5)
             raise SettingsError(f"unknown setting {name!r}" + (f"; did you mean {nearest[0]!r}?" if nearest else ""))
     for name, field in fields.items():
         if field.default is REQUIRED and name not in values:
@@ -103,6 +127,39 @@ def _assemble(group: Any, values: Mapping[str, Any]) -> Any:
         if dataclasses.is_dataclass(hint) and not field.metadata
     }
     return group(**{field.name: values[field.name] for field, _ in fields if field.name in values} | sections)
+
+
+def accepted_type(field: dataclasses.Field[Any], hint: Any) -> str:
+    """What a Python caller may give for a setting, as an annotation."""
+    parse = field.metadata["parse"]
+    if parse is None:
+        text = re.sub(r"\b(typing|pathlib)\.", "", inspect.formatannotation(hint)).replace("Path", "PathName")
+        return re.sub(r"Optional\[(.*)\]", r"\1 | None", text)
+    text = parse.__annotations__["value"]
+    if field.metadata["repeat"]:
+        return f"{text} | Iterable[{text}]"
+    return f"{text} | None" if field.default is None else text
+
+
+def spells_out(group: type) -> Callable[[Function], Function]:
+    """For a function whose `**settings` are this group's: let `help` and completion show each, with its default."""
+
+    def decorate(function: Function) -> Function:
+        signature = inspect.signature(function)
+        parameters = {name: each for name, each in signature.parameters.items() if each.kind is not each.VAR_KEYWORD}
+        for _, field, hint in declared(group):
+            details = {"default": field.default, "annotation": accepted_type(field, hint)}
+            parameters.setdefault(field.name, inspect.Parameter(field.name, inspect.Parameter.KEYWORD_ONLY, **details))
+        cast(Any, function).__signature__ = signature.replace(parameters=list(parameters.values()))
+        return function
+
+    return decorate
+
+
+def given_names(settings: Any) -> list[str]:
+    """The settings that are not at their defaults."""
+    values = flatten(settings)
+    return [field.name for _, field, _ in declared(type(settings)) if values[field.name] != field.default]
 
 
 def flag(name: str) -> str:
@@ -127,11 +184,24 @@ def _checked(value: Any, hint: Any, details: Mapping[str, Any]) -> Any:
         return None
     parse = details["parse"] or (lambda item: _convert(item, get_args(hint)[0] if details["repeat"] else hint))
     if details["repeat"]:
+        if isinstance(value, Mapping):  # named items
+            value = [{name: item} for name, item in value.items()]
+        elif isinstance(value, Iterable) and not isinstance(value, str | list | tuple):
+            value = list(value)
+        value = [item.tolist() if hasattr(item, "tolist") else item for item in value] if type(value) is list else value
         is_list = isinstance(value, list | tuple)
-        is_one_item = not is_list or (details["parse"] and value and all(isinstance(x, int | float) for x in value))
+        is_one_item = not is_list or (details["parse"] and _are_coordinates(value, details["parse"]))
         return tuple(parse(item) for item in ([value] if is_one_item else value))
     value = parse(value)
     return value if details["valid"] is None else in_range(value, details["valid"])
+
+
+def _are_coordinates(items: Sequence[Any], parse: Callable[[Any], Any]) -> bool:
+    """Whether they are numbers, or the points of a shape, which together make one item."""
+    takes_points = parse.__annotations__["value"] == "NamedPoints"
+    are_pairs = takes_points and all(isinstance(item, list | tuple) and len(item) == 2 for item in items)
+    numbers = [number for item in items for number in item] if are_pairs else items
+    return bool(items) and all(isinstance(number, Real) for number in numbers)
 
 
 def in_range(value: float, valid: tuple[float, float]) -> float:
@@ -146,7 +216,7 @@ def _convert(value: Any, hint: Any) -> Any:
     kinds = [kind for kind in get_args(hint) if kind is not type(None)]
     kind = kinds[0] if type(None) in get_args(hint) and len(kinds) == 1 else hint
     if kind is Path:
-        if not isinstance(value, str | Path) or value == "":
+        if not isinstance(value, str | PathLike) or value == "":
             raise ValueError("it must be a path")
         return Path(value).expanduser()
     if get_origin(kind) is Literal:
@@ -156,11 +226,14 @@ def _convert(value: Any, hint: Any) -> Any:
         raise ValueError(f"it must be one of {', '.join(map(str, get_args(kind)))}")
     if isinstance(value, str) and kind is bool:
         value = {"yes": True, "on": True, "no": False, "off": False}.get(value.lower(), value)
+    value = value.item() if hasattr(value, "item") and not getattr(value, "ndim", 0) else value  # a NumPy scalar
     try:
         if kind is float and isinstance(value, str):
             value = float(value)
         converted = (
-            str(value) if kind is str and isinstance(value, Path | int) else msgspec.convert(value, kind, strict=False)
+            str(value)
+            if kind is str and isinstance(value, PathLike | int)
+            else msgspec.convert(value, kind, strict=False)
         )
     except (ValueError, msgspec.ValidationError) as error:
         wanted = {int: "a whole number", float: "a number, such as 2.5", bool: "true or false", str: "text"}.get(kind)
@@ -170,11 +243,11 @@ def _convert(value: Any, hint: Any) -> Any:
     return converted
 
 
-def parse_numbers(value: Any) -> tuple[float, ...]:
+def parse_numbers(value: Numbers) -> tuple[float, ...]:
     """Finite numbers from a list, or from text such as "1.5,2,3"."""
-    items = re.split(r"[,;\s]+", value.strip("()[] ")) if isinstance(value, str) else value
+    items: Iterable[Any] = re.split(r"[,;\s]+", value.strip("()[] ")) if isinstance(value, str) else value
     try:
-        return tuple(_convert(item.item() if hasattr(item, "item") else item, float) for item in items)
+        return tuple(_convert(item, float) for item in items)
     except (ValueError, TypeError):
         raise ValueError("it must be numbers with commas between them") from None
 
@@ -182,7 +255,7 @@ def parse_numbers(value: Any) -> tuple[float, ...]:
 def numbers_like(*examples: str) -> Callable[[Any], tuple[float, ...]]:
     """A parser of as many numbers as one of the examples has."""
 
-    def parse(value: Any) -> tuple[float, ...]:
+    def parse(value: Numbers) -> tuple[float, ...]:
         numbers = parse_numbers(value)
         if (
             len(numbers) not in [example.count(",") + 1 for example in examples]
@@ -194,16 +267,25 @@ def numbers_like(*examples: str) -> Callable[[Any], tuple[float, ...]]:
     return parse
 
 
-def parse_names(value: Any) -> tuple[str, ...]:
+def parse_names(value: Names) -> tuple[str, ...]:
     """Names from a list, or from text such as "car,truck"."""
-    items = value if isinstance(value, list | tuple) else [value]
+    items = value if isinstance(value, Iterable) and not isinstance(value, str | Mapping) else [value]
     names = [name.strip() for item in items for name in _convert(item, str).split(",")]
     if not all(names):
         raise ValueError("it must be names with commas between them")
     return tuple(names)
 
 
-def parse_size(value: Any) -> tuple[int, int]:
+def parse_class_names(value: ClassNames) -> tuple[str, ...] | dict[int, str]:
+    """A dict by number, as Ultralytics' `model.names` is; a list; or text, which may be a word or a file's name."""
+    if isinstance(value, Mapping):
+        return {_convert(number, int): str(name) for number, name in value.items()}
+    if isinstance(value, PathLike):
+        return (str(value),)
+    return parse_names(value) if isinstance(value, str) else tuple(str(name).strip() for name in value)
+
+
+def parse_size(value: Numbers) -> tuple[int, int]:
     """Width and height in pixels, from a pair or from text such as "640x480"."""
     size = parse_numbers(re.sub("[xX×]", ",", value) if isinstance(value, str) else value)
     if len(size) != 2 or not all(side.is_integer() and 1 <= side <= MAX_IMAGE_SIDE_PX for side in size):

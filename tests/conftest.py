@@ -1,8 +1,6 @@
-import hashlib
 import os
 import subprocess
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +9,6 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 DATA = ROOT.parent / "shared" / "data"
 
-# numba's cache misses an edit to a kernel's callee in another file, so each version of the kernels gets its own.
-_kernels = [source for path in sorted(ROOT.glob("mottrack/**/*.py")) if b"@kernel" in (source := path.read_bytes())]
-_version = hashlib.sha256(b"".join(_kernels)).hexdigest()[:16]
-os.environ.setdefault("NUMBA_CACHE_DIR", str(Path(tempfile.gettempdir(), f"mottrack-kernels-{_version}")))
 os.environ["PYTHONPATH"] = os.pathsep.join([str(ROOT), *filter(None, [os.environ.get("PYTHONPATH")])])
 
 

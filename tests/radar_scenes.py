@@ -1,9 +1,10 @@
 """Small radar scenes and the ways to run them, shared by the radar and fusion tests."""
 
+import dataclasses
+
 import numpy as np
 
-from mottrack import RadarTracker
-from mottrack.pipeline.scans import track_scans
+from mottrack import RadarTracker, track_radar
 from mottrack.simulate.scenes import named_scene
 
 NOTHING = np.empty((0, 4))
@@ -38,4 +39,4 @@ def simulated(name, seed=0):
 
 
 def tracked(recording, preset="vehicles", **settings):
-    return track_scans(RadarTracker(preset, **settings), recording)
+    return track_radar(dataclasses.replace(recording, truth=None), preset, **settings)

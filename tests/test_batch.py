@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from scenes import box, crowd, decode, grey_frames, write_detections, write_video
 
-from mottrack.formats.kitti import write_kitti
+from mottrack import write_tracks
 from mottrack.simulate.boxes3d import simulate_street
 
 BATCH = ("batch", "track", "in", "-o", "out", "--fps", "30")
@@ -70,7 +70,7 @@ def test_a_list_pairs_videos_with_their_detections_and_fills_in_names(cli):
 def test_the_other_trackers_run_in_a_batch(cli, walkers):
     shutil.copytree(walkers, "scenes/north")
     Path("drives").mkdir()
-    write_kitti(Path("drives/0001.txt"), simulate_street().detections)
+    write_tracks(Path("drives/0001.txt"), simulate_street().detections)
     camera = ("--detections", "{dir}/detections.csv", "--calibration", "{dir}/calibration.yaml")
     assert "4 tracks in 200 scans" in cli("batch", "radar", "scenes", "-o", "radar", "--preset", "people").out
     fused = cli("batch", "fuse", "scenes", "-o", "fused", "--preset", "people", "--fps", 15, *camera)
@@ -81,7 +81,7 @@ def test_the_other_trackers_run_in_a_batch(cli, walkers):
     street = simulate_street().detections
     for number, name in street.class_names.items():
         Path("by_class", name).mkdir(parents=True)
-        write_kitti(Path("by_class", name, "0001.txt"), street.take(street.classes == number))
+        write_tracks(Path("by_class", name, "0001.txt"), street.take(street.classes == number))
     cli("batch", "track3d", "by_class", "-o", "joined")
     assert _contents("joined") == _contents("boxes")
 

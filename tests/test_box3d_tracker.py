@@ -8,11 +8,9 @@ from filterpy.common import Q_continuous_white_noise
 from filterpy.kalman import KalmanFilter
 
 import mottrack
-from mottrack import Box3DTracker
+from mottrack import Box3DTracker, load_state, save_state
 from mottrack.boxes3d.model import SORT
-from mottrack.formats.rows3d import boxes_of
-from mottrack.pipeline.state import load_state, save_state
-from mottrack.projection import pose
+from mottrack.geometry.projection import pose
 from mottrack.simulate.boxes3d import simulate_street
 
 PRESETS = ["default", "sort"]
@@ -26,7 +24,7 @@ def car(x=20.0, y=0.0, yaw=0.1, score=8.0, label=0):
 def street_frames(seed):
     street = simulate_street(seed)
     found = [street.detections.at(frame) for frame in range(len(street.poses))]
-    arrays = [np.column_stack([boxes_of(rows), rows.scores, rows.classes]) for rows in found]
+    arrays = [np.column_stack([rows.boxes3d, rows.scores, rows.classes]) for rows in found]
     return street, list(zip(arrays, street.poses, strict=True))
 
 

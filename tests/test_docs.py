@@ -16,8 +16,7 @@ import numpy as np
 import pytest
 from scenes import write_video
 
-from mottrack.cli.flags import parse_job
-from mottrack.jobs import COMMANDS
+from mottrack.cli.flags import parse_command
 from mottrack.simulate.clip import SIZE, street_clip
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -56,7 +55,7 @@ def test_a_pages_examples_run(page, samples, cli, tmp_path):
         for line in code.splitlines() if language in ("sh", "console") else ():
             if language == "console":
                 for name, flags in re.findall(r"mottrack (\w+) ([^&]*)", line):
-                    assert parse_job(name, COMMANDS[name], shlex.split(flags))
+                    assert parse_command(name, shlex.split(flags))
             elif line.startswith("mottrack "):
                 cli(*shlex.split(line)[1:])
             else:
@@ -85,6 +84,10 @@ def test_the_generated_pages_are_current(writer, name):
     assert runpy.run_path(ROOT / "tools/settings_page.py")[writer]() == (ROOT / "docs" / name).read_text("utf-8")
 
 
+def test_the_typed_keywords_are_current():
+    assert runpy.run_path(ROOT / "tools/keywords.py")["module"]() == (ROOT / "mottrack/keywords.py").read_text("utf-8")
+
+
 def test_ci_runs_the_readmes_test_command():
     (command,) = (code.strip() for _, code in blocks(ROOT / "README.md") if "pytest" in code)
     assert command in (ROOT / ".ci/run").read_text()
@@ -92,6 +95,7 @@ def test_ci_runs_the_readmes_test_command():
 
 @pytest.mark.parametrize("script", sorted(ROOT.glob("demos/*.py")), ids=lambda script: script.name)
 def test_a_demo_script_runs(script, cli, capsys):
+    assert not re.search(r"from mottrack\.|import mottrack\.", script.read_text("utf-8")), "it uses an inner name"
     runpy.run_path(str(script), run_name="__main__")
     assert capsys.readouterr().out
 

@@ -12,7 +12,6 @@ from scipy.optimize import linear_sum_assignment
 from scoring_oracles import save
 
 import mottrack
-from mottrack.evaluation.api import find_mistakes
 from mottrack.render.palette import id_colour
 
 
@@ -142,7 +141,7 @@ def test_own_classes_are_scored_by_name_and_pooled():
 def test_mistakes_point_at_the_callers_rows(official):
     truth = log([[frame, 4, 0, 0, 9, 9] for frame in (2, 0, 1)])
     tracks = log([[2, 8, 0, 0, 9, 9], [1, 9, 50, 0, 59, 9], [0, 7, 0, 0, 9, 9]])
-    mistakes = find_mistakes(truth, tracks, official=official)
+    (mistakes,) = mottrack.evaluate(truth, tracks, official=official).mistakes.values()
     assert (mistakes.missed_frames.tolist(), mistakes.missed_boxes.tolist()) == ([1], [[0, 0, 9, 9]])
     assert (mistakes.false.tolist(), mistakes.switched.tolist()) == ([False, True, False], [True, False, False])
 
@@ -159,7 +158,7 @@ def test_logs_are_checked_like_files():
 def test_official_scoring_loads_neither_motmetrics_nor_pandas(spawn, benchmark, monkeypatch):
     monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     imports = spawn("eval", "--truth", "truth", "--tracks", "poor", "--official").communicate()[1].split()
-    assert "mottrack.evaluation.hota" in imports and not {"motmetrics", "pandas"} & set(imports)
+    assert "mottrack.evaluation.metrics.hota" in imports and not {"motmetrics", "pandas"} & set(imports)
     assert "asfarray" not in vars(sys.modules["numpy"])
 
 

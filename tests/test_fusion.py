@@ -22,8 +22,8 @@ from mottrack import (
     read_calibration,
     read_radar,
 )
-from mottrack.formats.calibration import write_calibration
-from mottrack.projection import CAMERA_AXES, pose
+from mottrack.formats.radar.calibration import write_calibration
+from mottrack.geometry.projection import CAMERA_AXES, pose
 from mottrack.simulate.camera import CLASS_NAMES, Camera
 from mottrack.simulate.scenes import named_scene
 
@@ -171,7 +171,7 @@ def test_measurements_that_wait_in_line_are_saved_and_pickled_too(seed):
                 np.delete(actual.rows, 4, axis=1), np.delete(expected.rows, 4, axis=1), atol=1e-7
             )
             frames += len(expected) > 3
-        assert (np.linalg.eigvalsh(plain.snapshot()["states"]["cov"]) > -1e-12).all()
+        assert (np.linalg.eigvalsh(plain.snapshot()["states.cov"]) > -1e-12).all()
     assert frames > 150
 
 

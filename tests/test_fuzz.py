@@ -12,8 +12,8 @@ import pytest
 from scenes import crowd, write_detections
 
 import mottrack
+from mottrack.api.scenes import write_street
 from mottrack.cli.main import main
-from mottrack.pipeline.demo_boxes3d import write_street
 from mottrack.simulate.boxes3d import simulate_street
 
 ROUNDS = int(os.environ.get("FUZZ_ROUNDS", "15"))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from shapely import MultiPoint, Polygon
 
-from mottrack.geometry3d import corners_of, giou_3d, image_boxes, iou_3d
+from mottrack.geometry.boxes3d import corners_of, giou_3d, image_boxes, iou_3d
 from mottrack.simulate.boxes3d import IMAGE_SIZE, PROJECTION
 
 

@@ -10,7 +10,7 @@ import pytest
 from scenes import grey_frames, read_csv, write_video
 
 import mottrack
-from mottrack.formats.boxes import read_boxes
+from mottrack.formats.boxes.read import read_boxes
 
 # frame (from 1), id, x1, y1, x2, y2, score, class. Frame 7 is empty.
 ROWS = [

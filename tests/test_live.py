@@ -14,13 +14,8 @@ import numpy as np
 import pytest
 from scenes import box, decode, grey_frames, read_csv, write_video
 
-from mottrack import BoxTracker
-from mottrack.counting.settings import CountSettings
-from mottrack.formats.outputs import Outputs
-from mottrack.formats.stream import Stream
-from mottrack.picture import Picture
-from mottrack.pipeline.counts import Counts
-from mottrack.pipeline.painter import Painter
+from mottrack import Annotator, BoxTracker, Counter
+from mottrack.formats.video.stream import Stream
 
 SERVER = Path(__file__).with_name("rtsp_server.py")
 SYSTEM_PYTHON = "/usr/bin/python3"  # the one that has the distribution's GStreamer bindings
@@ -194,14 +189,13 @@ def test_a_window_opens_and_the_run_ends(tmp_path):
 
 
 def test_a_long_run_keeps_nothing_of_the_objects_that_have_gone():
-    counting = CountSettings(line=("150,400,150,0",), zone=("0,0,200,0,200,200,0,200",))
-    tracker, counts, painter = BoxTracker(), Counts(counting, Outputs(), 1 / 30), Painter(counting, 2.0)
-    picture, sizes = Picture.from_bgr(np.zeros((32, 32, 3), np.uint8)), []
+    tracker, counter = BoxTracker(), Counter(line="150,400,150,0", zone="0,0,200,0,200,200,0,200")
+    annotator, image, sizes = Annotator(counter), np.zeros((32, 32, 3), np.uint8), []
     for frame in range(3000):  # a new object every 10 frames, each in view for 40
         ages = [(frame + 10 * lane) % 40 for lane in range(4)]
-        log = tracker.update([box(8 * age - 20, 90 * lane) for lane, age in enumerate(ages)]).to_log(frame)
-        picture.time_s = frame / 30
-        painter.paint(picture, log, counts.add(log, tracker.live_ids))
+        tracks = tracker.update([box(8 * age - 20, 90 * lane) for lane, age in enumerate(ages)])
+        counter.update(tracks)
+        annotator.draw(image, tracks)
         if frame % 1000 == 999:
-            sizes.append(len(pickle.dumps((tracker, counts, painter))))
-    assert log.ids.max() > 250 and sizes[-1] < 1.1 * sizes[0]
+            sizes.append(len(pickle.dumps((tracker, counter, annotator))))
+    assert tracks.ids.max() > 250 and sizes[-1] < 1.1 * sizes[0]

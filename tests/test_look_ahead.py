@@ -6,8 +6,8 @@ from filterpy.kalman import KalmanFilter
 from scenes import box
 
 import mottrack
-from mottrack.refine.look_ahead import look_ahead
-from mottrack.refine.style import Style
+from mottrack.lookahead.steps import look_ahead
+from mottrack.lookahead.style import Style
 
 
 def test_a_track_that_broke_over_a_gap_is_linked():

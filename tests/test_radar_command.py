@@ -69,7 +69,7 @@ def test_no_file_is_written_that_was_not_named(tmp_path, cli, refusal, scene):
 def test_mistakes_get_one_line_and_lose_nothing(tmp_path, refusal, scene):
     before = (tmp_path / scene).read_bytes()
     (tmp_path / "bad.yaml").write_text("targets:\n- start_state: [1, 2]\n")
-    assert "ends in .csv" in refusal("radar", scene, "-o", scene)
+    assert "must end in .csv" in refusal("radar", scene, "-o", scene)
     assert "no such file" in refusal("radar", "b.npz")
     assert ".png" in refusal("radar", scene, "--plot", "a.bmp")
     assert "need a serial port" in refusal("radar", scene, "--record", "a.dat")

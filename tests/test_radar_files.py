@@ -4,7 +4,7 @@ from radar_scenes import simulated
 from scipy.io import savemat
 
 from mottrack import InputError, read_radar
-from mottrack.projection import to_cartesian
+from mottrack.geometry.projection import to_cartesian
 
 POLAR = "range,azimuth,elevation,doppler"
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 from mottrack import InputError, read_radar
-from mottrack.formats.ti_packets import MAGIC, PacketParser
+from mottrack.formats.radar.ti_packets import MAGIC, PacketParser
 
 CONFIG = "% a comment\nprofileCfg 0 77 429 7 57.14 0 0 70 1 240 4884 0 0 30\nframeCfg 0 1 16 0 100 1 0\nsensorStart\n"
 

@@ -5,7 +5,7 @@ import pytest
 from radar_scenes import NOTHING, follow, ids_of, moving, returns, simulated, tracked
 
 from mottrack import LimitError, MottrackError, Radar, RadarTracker, Scenario, SettingsError, evaluate_points
-from mottrack.projection import rotation, to_cartesian, to_polar
+from mottrack.geometry.projection import rotation, to_cartesian, to_polar
 
 CHAINS = [{}, {"association": "gnn"}, {"association": "jpda", "motion": "imm", "filter": "ukf"}]
 every_chain = pytest.mark.parametrize("chain", CHAINS, ids=["default", "gnn", "jpda-imm-ukf"])
@@ -282,7 +282,7 @@ def test_wild_scans_keep_the_covariances_positive(chain, preset):
         centre, count = rng.choice([0.01, 3, 3, 3, 1e4]), rng.integers(0, 40)
         points = rng.normal((centre, 0, 0, 1), rng.choice([0, 0.1, 2]), (count, 4))
         assert np.isfinite(tracker.update(points, time_s).rows).all()
-        covariances = tracker.snapshot()["states"]["cov"][:, :4, :4]
+        covariances = tracker.snapshot()["states.cov"][:, :4, :4]
         assert (np.linalg.eigvalsh(covariances) > 0).all()
 
 

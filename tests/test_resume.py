@@ -10,8 +10,8 @@ from scenes import crowd, write_detections
 from sensors import RIGS, take
 
 import mottrack
-from mottrack.formats.calibration import write_calibration
-from mottrack.projection import pose
+from mottrack.formats.radar.calibration import write_calibration
+from mottrack.geometry.projection import pose
 
 STORED = Path(__file__).with_name("stored")
 RESUME, SAVE = ("--resume", "a.state"), ("--save-state", "a.state")
@@ -104,7 +104,8 @@ def test_a_state_that_does_not_fit_is_named(cli, refusal, walkers):
     radar = ("radar", walkers / "radar.npz", "-o", "a.csv")
     cli(*radar, *SAVE)
     assert "saved with 1.0" in refusal(*radar, *RESUME, "--agility", 2)
-    assert "is an input" in refusal(*radar[:2], *RESUME, "-o", "a.state")
+    cli(*radar, "--save-state", "state.csv")
+    assert "is an input" in refusal(*radar[:2], "--resume", "state.csv", "-o", "state.csv")
     track = ("track", "--detections", write_detections("a.txt", crowd(0)), "--fps", 30, "-o", "a.csv")
     assert "holds a RadarTracker" in refusal(*track, *RESUME)
     np.savez("other.npz", tracks=np.zeros(3))

@@ -9,8 +9,8 @@ from scipy.optimize import linear_sum_assignment
 from scoring_oracles import differences, motmetrics_figures, random_scene, save, trackeval_figures
 
 import mottrack
-from mottrack.evaluation.matching import assign
-from mottrack.evaluation.scene import starts_of
+from mottrack.evaluation.metrics.matching import assign
+from mottrack.evaluation.metrics.scene import starts_of
 
 ORACLES = {True: trackeval_figures, False: motmetrics_figures}
 

@@ -9,9 +9,8 @@ import pytest
 from PIL import Image
 
 import mottrack
-from mottrack.formats.kitti_rig import read_oxts, read_rig
-from mottrack.pipeline import demo_boxes3d
-from mottrack.pipeline.report import no_progress
+from mottrack.api.scenes import write_street
+from mottrack.formats.boxes3d.kitti_rig import read_oxts, read_rig
 from mottrack.simulate.boxes3d import IMAGE_SIZE, simulate_street
 
 RIG = ["--calib", "drive-calib.txt", "--poses", "drive-poses.txt"]
@@ -22,7 +21,7 @@ CLASS_NUMBERS = {"Pedestrian": "1", "Car": "2", "Cyclist": "3"}
 @pytest.fixture
 def rows(tmp_path):
     """Writes a simulated drive, and gives the cells of its detections."""
-    files = demo_boxes3d.write_street(tmp_path, simulate_street(frames=30))
+    files = write_street(tmp_path, simulate_street(frames=30))
     return [line.split() for line in files["detections"].read_text().splitlines()]
 
 
@@ -172,9 +171,9 @@ def test_refusals_name_the_place(refusal, rows):
     assert not Path("out").exists()
 
 
-def test_the_demo(tmp_path):
-    report = demo_boxes3d.run(tmp_path, no_progress)
-    assert float(report.notes[-1].split()[1].rstrip(",")) > 95 and (tmp_path / "drive.mp4").stat().st_size > 10_000
+def test_the_demo(cli):
+    report = cli("demo", "3d", "-o", ".").err
+    assert float(report.split("sAMOTA")[1].split()[0].rstrip(",")) > 95 and Path("drive.mp4").stat().st_size > 10_000
 
 
 def test_the_default_beats_ab3dmot_on_kitti(cli, data):

@@ -10,7 +10,7 @@ import pytest
 from scenes import box, crowd, read_csv, read_mot, write_detections
 
 import mottrack
-from mottrack.jobs import COMMANDS
+from mottrack.commands import COMMANDS
 
 TRACK = ("track", "--detections", "det.txt", "--fps", "30")
 

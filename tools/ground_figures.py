@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 
 import mottrack
-from mottrack.pipeline.scans import track_scans
 
 
 def scene_steps(folder):
@@ -78,7 +77,7 @@ def describe_scene(data, folder):
 
 def describe_agreement_with_ti(folder):
     recording = mottrack.read_radar(folder / "points.csv", scan_times=folder / "frames.csv")
-    log = track_scans(mottrack.RadarTracker("people"), recording)
+    log = mottrack.track_radar(recording, "people")
     theirs = pd.read_csv(folder / "gtrack_tracks.csv").query("id not in (2, 6)")  # those two are a wall's echo
     pairs = theirs.merge(log.to_dataframe(), on="frame", suffixes=("_ti", ""))
     close = pairs[np.hypot(pairs.x - pairs.y_ti, pairs.y + pairs.x_ti) < 1]

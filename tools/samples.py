@@ -7,9 +7,9 @@ from pathlib import Path
 import cv2
 
 import mottrack
-from mottrack.formats.video import open_video
-from mottrack.pipeline.demo_video import write_clip
-from mottrack.pipeline.report import no_progress
+from mottrack.api.scenes import write_clip
+from mottrack.formats.video.read import open_video
+from mottrack.report import no_progress
 
 ROOT = Path(__file__).resolve().parents[1]
 

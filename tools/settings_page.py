@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from mottrack.boxes.constants import CONSTANTS
-from mottrack.jobs import COMMANDS
+from mottrack.commands import COMMANDS
 from mottrack.settings import REQUIRED, declared, flag
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "settings.md"
@@ -31,16 +31,18 @@ def _row(field: Any, hint: Any) -> str:
 
 def page() -> str:
     """A section for each command's own settings, and one for each group that commands share."""
-    rows: dict[type, dict[str, str]] = {}
-    users: dict[type, dict[str, None]] = {}
-    for name, command in COMMANDS.items():
-        for owner, field, hint in declared(command.job):
-            rows.setdefault(owner, {})[field.name] = _row(field, hint)
-            users.setdefault(owner, {})[f"`{name}`"] = None
-    jobs, parts = {command.job for command in COMMANDS.values()}, [INTRODUCTION]
-    for owner, table in rows.items():
-        commands = ", ".join(users[owner])
-        title = commands if owner in jobs else f"{(inspect.getdoc(owner) or '').splitlines()[0]}: {commands}"
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    users: dict[tuple[str, str], dict[str, None]] = {}
+    for name, (command, _) in COMMANDS.items():
+        for owner, field, hint in declared(command):
+            topic = (inspect.getdoc(owner) or "").splitlines()[0]
+            key = ("", name) if owner is command or topic == "Inputs and outputs" else (topic, owner.__module__)
+            rows.setdefault(key, {})[field.name] = _row(field, hint)
+            users.setdefault(key, {})[f"`{name}`"] = None
+    parts = [INTRODUCTION]
+    for key, table in rows.items():
+        commands = ", ".join(users[key])
+        title = f"{key[0]}: {commands}" if key[0] else commands
         parts.append("\n".join([f"## {title}\n", "| Flag | Default | Means |", "|---|---|---|", *table.values(), ""]))
     return "\n".join(parts)
 

@@ -10,12 +10,11 @@ import pandas as pd
 import scipy.io
 
 import mottrack
-from mottrack.formats.calibration import write_calibration
-from mottrack.formats.ti_packets import MAGIC
-from mottrack.formats.track_files import write_tracks
-from mottrack.pipeline.demo_boxes3d import write_street
-from mottrack.pipeline.demo_video import write_clip
-from mottrack.pipeline.report import no_progress
+from mottrack import write_tracks
+from mottrack.api.scenes import write_clip, write_street
+from mottrack.formats.radar.calibration import write_calibration
+from mottrack.formats.radar.ti_packets import MAGIC
+from mottrack.report import no_progress
 from mottrack.simulate.boxes3d import simulate_street
 from mottrack.simulate.camera import Camera
 

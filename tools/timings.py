@@ -29,15 +29,13 @@ import numpy as np
 from timing_inputs import Inputs, by_frame, detected, traffic, walkers, write_mot
 
 import mottrack
+from mottrack import write_tracks
 from mottrack.cli.main import main
-from mottrack.formats.boxes import read_boxes
+from mottrack.formats.boxes.read import read_boxes
 from mottrack.formats.settings import ReadSettings
-from mottrack.formats.track_files import write_tracks
 from mottrack.radar.cfar import detect_points
 from mottrack.radar.cluster import cluster_points
 from mottrack.radar.single import TargetFilter
-from mottrack.refine.look_ahead import look_ahead
-from mottrack.refine.style import BOXES
 
 SCALES = (1, 10, 100)
 CHAINS = [
@@ -169,7 +167,7 @@ CASES = {
     "KalmanBoxTracker": lambda g: one_track(partial(mottrack.KalmanBoxTracker, [0, 0, 9, 9], 1), g.rows[::100, 1:5]),
     "associate": lambda g: partial(mottrack.associate, *(rows[:, :4] for rows in g.crowded_frames[:2])),
     "save_state, load_state": lambda g: saved_and_loaded(g.crowded_frames),
-    "look-ahead": lambda g: partial(look_ahead, mottrack.track(g.rows, fps=30, online=True), BOXES),
+    "look-ahead": lambda g: partial(mottrack.smooth, mottrack.track(g.rows, fps=30, online=True)),
     "track()": lambda g: partial(mottrack.track, g.rows, fps=30),
     "track(), crowded": lambda g: partial(mottrack.track, g.crowded_frames, fps=30),
     "to_dataframe": lambda g: g.log.to_dataframe,

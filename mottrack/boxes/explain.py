@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mottrack.boxes.detections import SOURCE
-from mottrack.boxes.gating import OVERLAP_GAIN
-from mottrack.boxes.model import COMBINED, MAHALANOBIS, MAHALANOBIS_GATE
-from mottrack.boxes.sensor import BoxSensor
+from mottrack.boxes.kernels.detections import SOURCE
+from mottrack.boxes.kernels.gating import OVERLAP_GAIN
+from mottrack.boxes.kernels.model import COMBINED, MAHALANOBIS, MAHALANOBIS_GATE
+from mottrack.boxes.kernels.sensor import BoxSensor
 from mottrack.core.axis_filter import RATE, VALUE
 from mottrack.core.pairs import Pairs
 from mottrack.core.table import Table

@@ -1,43 +1,42 @@
-"""Saved states of format version 1, brought to the present records. Tracks go on; estimates start afresh."""
+"""The box tracker's saved states, from each earlier format version to the next."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 import numpy as np
 
-from mottrack.boxes.model import STATE
-from mottrack.boxes.scene import SCENES
-from mottrack.core.records import copy_fields
-
-Arrays = Mapping[str, np.ndarray]
+from mottrack.boxes.kernels.scene import SCENES
+from mottrack.core.records import Fields
 
 
-def upgrade_detector(stored: np.ndarray, memory: np.ndarray, scenes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Fill a new tracker's memory and scenes from the one record that held the scores of all classes."""
-    shared = [name for name in stored.dtype.names or () if name in (memory.dtype.names or ())]
-    copy_fields(stored, memory[shared])
-    scenes["lowest"], scenes["highest"] = min(stored["lowest"][0], 0), max(stored["highest"][0], 0)
-    if stored["learned_s"][0]:
-        scenes["usual"], scenes["usual_count"] = stored["usual"], 1
-    return memory, scenes
+def detector_from_version_1(stored: Fields, fresh: Fields, memory: str) -> dict[str, np.ndarray]:
+    """Version 1 had one record, named `memory`, for the scores of all classes. What it lacks starts afresh.
+
+    fresh: the snapshot of a new tracker with the same options.
+    """
+    fields = {**fresh, **stored}
+    fields["scenes.lowest"] = np.full(SCENES, min(stored[f"{memory}.lowest"][0], 0))
+    fields["scenes.highest"] = np.full(SCENES, max(stored[f"{memory}.highest"][0], 0))
+    if stored[f"{memory}.learned_s"][0]:
+        fields["scenes.usual"] = np.full(SCENES, stored[f"{memory}.usual"][0])
+        fields["scenes.usual_count"] = np.ones(SCENES)
+    return fields
 
 
-def upgrade_boxes(stored: Arrays, fresh: Arrays) -> Arrays:
-    """fresh: the snapshot of a new `BoxTracker` with the same options."""
-    tracks, states = stored["tracks"], np.zeros(len(stored["tracks"]), STATE)
-    copy_fields(stored["states"], states[["axes", "seen", "strength", "group"]])
-    states["scene"] = (tracks["label"] + 1) % SCENES
-    states["age_s"] = tracks["seen_s"]
-    states["overdue"] = tracks["misses"]
-    states["unrest"] = 1
-    states["birthplace"] = states["seen"][:, :2]
-    memory, scenes = upgrade_detector(stored["memory"], fresh["memory"], fresh["scenes"])
-    if not memory["size_given"][0]:
-        memory["edges"][0, 0] = stored["memory"]["left"][0], stored["memory"]["right"][0]
-    return {**stored, "states": states, "memory": memory, "scenes": scenes}
+def from_version_1(stored: Fields, fresh: Fields) -> Fields:
+    fields, count = detector_from_version_1(stored, fresh, "memory"), len(stored["tracks.id"])
+    kept = ("states.axes", "states.seen", "states.strength", "states.group")
+    for name, field in fresh.items():
+        if name.startswith("states.") and name not in kept:
+            fields[name] = np.zeros((count, *field.shape[1:]))
+    fields["states.scene"] = (stored["tracks.label"] + 1) % SCENES
+    fields["states.age_s"] = stored["tracks.seen_s"]
+    fields["states.overdue"] = stored["tracks.misses"]
+    fields["states.unrest"] = np.ones(count)
+    fields["states.birthplace"] = stored["states.seen"][:, :2]
+    if not fields["memory.size_given"][0]:
+        fields["memory.edges"][0, 0] = stored["memory.left"][0], stored["memory.right"][0]
+    return fields
 
 
-def upgrade_fusion(stored: Arrays, fresh: Arrays) -> Arrays:
-    memory, scenes = upgrade_detector(stored["detector_memory"], fresh["detector_memory"], fresh["scenes"])
-    return {**stored, "detector_memory": memory, "scenes": scenes}
+def from_version_2(stored: Fields, fresh: Fields) -> Fields:
+    return {**stored, "memory.count": fresh["memory.count"]}

@@ -12,6 +12,7 @@ from mottrack.core.settings import LifecycleSettings
 from mottrack.settings import (
     NOT_NEGATIVE,
     POSITIVE,
+    Names,
     check_settings,
     in_range,
     parse_names,
@@ -23,18 +24,17 @@ from mottrack.settings import (
 _LARGEST_CONSTANT = 1_000_000
 
 
-def _parse_group(value: Any) -> tuple[str, ...]:
+def _parse_group(value: Names) -> tuple[str, ...]:
     if len(names := parse_names(value)) < 2:
         raise ValueError("a group is two or more classes, such as car,truck; in YAML, [[car, truck]]")
     return names
 
 
-def _parse_constants(value: Any) -> tuple[tuple[str, float], ...]:
+def _parse_constants(value: str | Mapping[str, float]) -> tuple[tuple[str, float], ...]:
     """From a dict, from pairs, or from text such as "swerve=0,tails=8"."""
-    if isinstance(value, str):
-        value = [item.partition("=")[::2] for item in value.split(",")]
+    pairs: Any = [item.partition("=")[::2] for item in value.split(",")] if isinstance(value, str) else value
     chosen = []
-    for given, number in value.items() if isinstance(value, Mapping) else value:
+    for given, number in dict(pairs).items():
         name = str(given).strip()
         if name not in CONSTANTS:
             (nearest,) = difflib.get_close_matches(name, CONSTANTS, n=1, cutoff=0)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mottrack.boxes.model import STATE, estimate
-from mottrack.boxes.textbook import (
+from mottrack.boxes.kernels.model import STATE, estimate
+from mottrack.boxes.kernels.textbook import (
     NOISE_VARIANCE,
     PROCESS_VARIANCE,
     correct_textbook,
@@ -21,7 +21,7 @@ from mottrack.core.axis_filter import COVARIANCE, RATE, RATE_VARIANCE, VALUE, VA
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.pairs import Pairs, add_pair
 from mottrack.errors import MottrackError
-from mottrack.geometry import Box, box_iou, centred_box
+from mottrack.geometry.boxes import Box, box_iou, centred_box
 from mottrack.limits import MAX_COORDINATE
 
 
@@ -40,7 +40,7 @@ class KalmanBoxTracker:
 
     def predict(self) -> np.ndarray:
         """Move on one frame, and return the predicted box."""
-        _predict.call(self._states)
+        _predict.unchecked(self._states)
         self.age += 1
         return self.bbox
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mottrack.boxes.learning import foot_trust
-from mottrack.boxes.model import ACCELERATION, NOISE, WANDER, WIDTH
-from mottrack.boxes.scene import RUN_LABEL, RUN_S, RUN_SCORE, RUN_X, RUN_Y
+from mottrack.boxes.kernels.learning import foot_trust
+from mottrack.boxes.kernels.model import ACCELERATION, NOISE, WANDER, WIDTH
+from mottrack.boxes.kernels.scene import RUN_LABEL, RUN_S, RUN_SCORE, RUN_X, RUN_Y
 
 
 class Learned(NamedTuple):

@@ -2,157 +2,128 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
-from mottrack.boxes.camera import warp_tracks
+from mottrack.boxes.cues import as_embeddings, as_warp
 from mottrack.boxes.explain import Explained
-from mottrack.boxes.inputs import as_detections, as_looks, as_warp, names_in
-from mottrack.boxes.model import POSITION_COLUMNS, STATE, resolve
-from mottrack.boxes.motion import BoxMotion
-from mottrack.boxes.report import report_tracks
-from mottrack.boxes.scene import check_restored, copy_estimates, known_edges, new_memory, new_scenes, reset_counts
-from mottrack.boxes.sensor import BoxSensor
+from mottrack.boxes.kernels.camera import warp_tracks
+from mottrack.boxes.kernels.model import POSITION_COLUMNS, STATE, resolve
+from mottrack.boxes.kernels.motion import BoxMotion
+from mottrack.boxes.kernels.report import report_tracks
+from mottrack.boxes.kernels.scene import (
+    check_restored,
+    copy_estimates,
+    known_edges,
+    new_memory,
+    new_scenes,
+    reset_counts,
+)
+from mottrack.boxes.kernels.sensor import BoxSensor
 from mottrack.boxes.settings import BoxSettings
 from mottrack.boxes.summary import Learned, LeftOut, learned_by_class, left_out
-from mottrack.core.arguments import ClassNames, checked_fps, checked_step, names_by_number
-from mottrack.core.assignment import GlobalNearest
-from mottrack.core.records import restore_into
+from mottrack.core.arguments import checked_fps
+from mottrack.core.records import Fields
 from mottrack.core.table import Table
 from mottrack.core.tracker import Tracker
+from mottrack.core.wrapper import SensorTracker
 from mottrack.errors import SettingsError
-from mottrack.results import BOX_COLUMNS, DETECTION, Tracks
-from mottrack.settings import build, flatten, parse_size
+from mottrack.formats.boxes.memory import as_detections, is_plain
+from mottrack.formats.tables.classes import names_by_number
+from mottrack.keywords import BoxKeywords
+from mottrack.results import BOX_COLUMNS, Tracks
+from mottrack.settings import ClassNames, Numbers, build, parse_size, spells_out
 
-_FLOAT = np.dtype(np.float64)
 
-
-class BoxTracker:
+class BoxTracker(SensorTracker[Tracks]):
     """Follows image boxes from frame to frame. A frame's result uses no later frame.
 
     fps: frames a second; each `update` without a time is one frame later.
     image_size: width and height in px. Without it, the edges are learned from where boxes are cut.
-    class_names: by class number, so that `class_groups` can use names.
-    settings: any field of `BoxSettings`, such as preset="sort", min_hits=3 or max_age=30.
+    class_names: by class number, so that `class_groups` can use names: a list, a dict, "coco" or a file of names.
     """
 
+    settings: BoxSettings
+
+    @spells_out(BoxSettings)
     def __init__(
         self,
         fps: float = 30.0,
         *,
-        image_size: tuple[int, int] | None = None,
-        class_names: ClassNames = None,
-        **settings: Any,
+        image_size: Numbers | None = None,
+        class_names: ClassNames | None = None,
+        **settings: Unpack[BoxKeywords],
     ) -> None:
-        self.settings = build(BoxSettings, settings)
         self.fps = checked_fps(fps)
+        self._frame_s = 1 / self.fps
         try:
             self.image_size = None if image_size is None else parse_size(image_size)
         except ValueError as error:
             raise SettingsError(f"image_size is {image_size!r}; {error}") from None
-        self.class_names = names_by_number(class_names)
-        self.reset()
+        chosen = build(BoxSettings, settings, beside=("fps", "image_size", "class_names"))
+        super().__init__(chosen, names_by_number(class_names))
 
-    def reset(self) -> None:
-        """Forget every track, and count ids from 1 again."""
+    def _build(self) -> Tracker:
         self._model, rules = resolve(self.settings, self.fps)
-        memory, scenes = new_memory(self.image_size), new_scenes(self._model)
-        self._sensor = BoxSensor(self._model, _class_groups(self.settings, self.class_names), memory, scenes)
-        self._core = Tracker(Table(STATE, POSITION_COLUMNS), BoxMotion(self._model, scenes), GlobalNearest(), rules)
-        self._out = np.zeros((64, BOX_COLUMNS))
+        scenes = new_scenes(self._model)
+        groups = _class_groups(self.settings, self.class_names)
+        self._sensor = BoxSensor(self._model, groups, new_memory(self.image_size), scenes)
         self._as_detected = False
-        self._frame_s = 1 / self.fps
+        return Tracker(Table(STATE, POSITION_COLUMNS), BoxMotion(self._model, scenes), self._sensor.associator, rules)
 
     def update(
-        self,
-        detections: Any,
-        time_s: float | None = None,
-        *,
-        embeddings: Any = None,
-        camera_motion: Any = None,
-        tentative: bool = False,
+        self, detections: Any, time_s: float | None = None, *, embeddings: Any = None, camera_motion: Any = None
     ) -> Tracks:
         """Take one frame's detections, and return the confirmed tracks. Call it for empty frames too.
 
-        detections: (n, 4), (n, 5) or (n, 6): x1, y1, x2, y2 in px[, score[, class]]. An array, a list, a CPU
-        tensor, supervision's `Detections` or Ultralytics' `Boxes`. Rows that are not finite or have no area are
-        skipped, and counted in `skipped`.
+        detections: (n, 4), (n, 5) or (n, 6): x1, y1, x2, y2 in px[, score[, class]], as an array, a list or a tensor.
+        Or a DataFrame, which is read by its column names; supervision's `Detections`; or Ultralytics' `Results`.
+        Rows that are masked, not finite or without an area are skipped, and counted in `skipped`.
         time_s: the frame's time, for a variable frame rate or dropped frames. It must not go back.
         embeddings: (n, d) an appearance vector for each detection, compared by cosine.
         camera_motion: the 2x3 matrix that takes the last frame's pixels to this one's.
-        tentative: return the tracks that are not yet confirmed too, with the id 0.
         """
-        if not (
-            type(detections) is np.ndarray
-            and detections.dtype is _FLOAT
-            and detections.ndim == 2
-            and 4 <= detections.shape[1] <= 6
-            and detections.flags.carray
-        ):
-            detections, names = as_detections(detections), names_in(detections)
-            self.name_classes(names)
-        core = self._core
-        if time_s is None:
-            dt_s = self._frame_s
-            time_s = core.time_s + dt_s if core.time_s > -math.inf else 0.0
-        else:
-            time_s, dt_s = checked_step(time_s, core.time_s, self._frame_s)
-        if embeddings is None and camera_motion is None:
-            self._sensor.load(detections, None)
-        else:
-            self._load_with_cues(detections, embeddings, camera_motion)
-        core.step(self._sensor, time_s, dt_s)
-        return self.tracks(tentative)
+        with self._lock:
+            time_s, dt_s = self._next_time(time_s, self._frame_s)
+            if not is_plain(detections):
+                detections, names = as_detections(detections, self.class_names)
+                self.name_classes(names)
+            if embeddings is None and camera_motion is None:
+                self._sensor.load(detections, None)
+            else:
+                self._load_with_cues(detections, embeddings, camera_motion)
+            self._core.step(self._sensor, time_s, dt_s)
+            return self._report(self._shows_tentative)
 
     def _load_with_cues(self, detections: np.ndarray, embeddings: Any, camera_motion: Any) -> None:
         table = self._core.table
-        looks = None if embeddings is None else as_looks(embeddings, len(detections), table.descriptors.shape[1])
+        if embeddings is not None:
+            embeddings = as_embeddings(embeddings, len(detections), table.embeddings.shape[1])
         warp = None if camera_motion is None else as_warp(camera_motion)
-        self._sensor.load(detections, looks)
-        if looks is not None and not table.descriptors.size:
-            table.descriptors = np.zeros((table.capacity, looks.shape[1]), np.float32)
+        self._sensor.load(detections, embeddings)
+        if embeddings is not None and not table.embeddings.size:
+            table.embeddings = np.zeros((table.capacity, embeddings.shape[1]), np.float32)
         if warp is not None:
             warp_tracks(table.states, table.count, warp)
 
-    def predict(self, time_s: float) -> Tracks:
-        """The latest tracks, moved on to `time_s`, for a frame on which no detector ran. The tracker is not changed."""
-        tracks = self.tracks()
-        if len(tracks):
-            tracks.boxes[:] += np.tile(tracks.velocities * (time_s - tracks.time_s), 2)
-            tracks.rows[:, DETECTION] = -1
-        return Tracks(tracks.rows, time_s)
+    def _report(self, tentative: bool) -> Tracks:
+        table = self._core.table
+        out = np.empty((table.count, BOX_COLUMNS))
+        count = report_tracks.unchecked(
+            table.tracks, table.states, table.count, self._model, self._sensor.memory, tentative, self._as_detected, out
+        )
+        return Tracks(out, count, self._core.time_s, self.class_names)
 
-    def name_classes(self, names: Mapping[int, str]) -> None:
-        """Add to `class_names`."""
-        if not names.items() <= self.class_names.items():
-            self.class_names = {**self.class_names, **names}
-            self._sensor.groups = _class_groups(self.settings, self.class_names)
+    def _use_class_names(self) -> None:
+        self._sensor.groups = _class_groups(self.settings, self.class_names)
 
     def explain(self, listener: Callable[[dict[str, np.ndarray]], None]) -> None:
         """From now on, give `listener` each frame's predictions and candidate matches, as named columns."""
-        self._core.associator = Explained(self._core.associator, self._core.table, self._sensor, listener)
+        self._sensor.associator = Explained(self._sensor.associator, self._core.table, self._sensor, listener)
 
-    def tracks(self, tentative: bool = False) -> Tracks:
-        """The latest frame's tracks. With `tentative`, those not yet confirmed come too, with the id 0."""
-        table = self._core.table
-        if table.count > len(self._out):
-            self._out = np.zeros((table.capacity, BOX_COLUMNS))
-        count = report_tracks.call(
-            table.tracks,
-            table.states,
-            table.count,
-            self._model,
-            self._sensor.memory,
-            tentative,
-            self._as_detected,
-            self._out,
-        )
-        return Tracks(self._out[:count].copy(), self._core.time_s)
-
-    def serve_look_ahead(self, patience: float) -> None:
+    def serve_smoother(self, patience: float) -> None:
         """Report each hit's own box, with the sides that an occluder cuts made whole, for a smoother to work on.
 
         patience: from 0 to 1, how far to wait for more evidence, since the frames before confirmation are kept.
@@ -196,34 +167,14 @@ class BoxTracker:
         """The lowest and the highest score so far."""
         return float(self._sensor.memory["lowest"][0]), float(self._sensor.memory["highest"][0])
 
-    @property
-    def live_ids(self) -> set[int]:
-        """The ids that can still appear, those of lost tracks included."""
-        table = self._core.table
-        return set(table.tracks["id"][: table.count].tolist()) - {0}
+    def _arguments(self) -> dict[str, Any]:
+        return {"fps": self.fps, "image_size": self.image_size, "class_names": self.class_names}
 
-    @property
-    def idle(self) -> bool:
-        """Whether there is no track at all, so that an empty frame would change nothing but the time."""
-        return self._core.table.count == 0
+    def _remembered(self) -> dict[str, np.ndarray]:
+        return {"memory": self._sensor.memory, "scenes": self._sensor.scenes}
 
-    def options(self) -> dict[str, Any]:
-        """The arguments that make a new tracker like this one."""
-        return {
-            "fps": self.fps,
-            "image_size": self.image_size,
-            "class_names": self.class_names,
-            **flatten(self.settings),
-        }
-
-    def snapshot(self) -> dict[str, np.ndarray]:
-        """Copies of all that the tracker has learned, for `restore` on a tracker with the same `options`."""
-        return self._core.snapshot() | {"memory": self._sensor.memory.copy(), "scenes": self._sensor.scenes.copy()}
-
-    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self._core.restore(arrays)
-        restore_into({"memory": self._sensor.memory, "scenes": self._sensor.scenes}, arrays)
-        check_restored(self._sensor.scenes, self._core.table.states["scene"])
+    def _finish_restore(self, snapshot: Fields) -> None:
+        check_restored(self._sensor.scenes, snapshot["states.scene"])
 
 
 def _class_groups(settings: BoxSettings, class_names: Mapping[int, str]) -> np.ndarray:

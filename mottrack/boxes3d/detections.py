@@ -10,13 +10,12 @@ from mottrack.boxes3d.model import KIND_LENGTHS_M, KINDS
 from mottrack.boxes3d.settings import Box3DSettings
 from mottrack.compiled import Stage
 from mottrack.core.records import as_record
-from mottrack.geometry3d import HEIGHT, LENGTH, WIDTH, box_at, moved, turned
+from mottrack.geometry.boxes3d import HEIGHT, LENGTH, WIDTH, box_at, moved, turned
 from mottrack.limits import MAX_COORDINATE
 
 # Births go by `sort_rows`, so the score comes first and the caller's row after all that describes the box.
 SCORE, BOX = 0, 1
 LABEL, VX, VY, SOURCE, STRENGTH, MODEL, TAKEN, COLUMNS = range(8, 16)
-WIDTHS = (7, 8, 9, 11)  # of the caller's array
 _SURE = 1e-4  # a probability counts as no nearer to 0 or 1 than this
 
 

@@ -10,7 +10,7 @@ from mottrack.compiled import Stage, kernel
 from mottrack.core.axis_filter import RATE, VALUE, correct_axis, predict_axis, start_axis
 from mottrack.core.records import Record
 from mottrack.core.table import Table
-from mottrack.geometry3d import HEIGHT, LENGTH, WIDTH, YAW, Box3D, X, Y, Z, wrapped
+from mottrack.geometry.boxes3d import HEIGHT, LENGTH, WIDTH, YAW, Box3D, X, Y, Z, wrapped
 
 _SLOPE = 0.05  # vertical speed, as a share of that over the ground
 _MEASURED_SPEED_NOISE = 1.5  # m/s
@@ -22,7 +22,7 @@ class Box3DMotion:
         self.models, self.memory = models, memory
 
     def predict(self, table: Table, dt_s: float) -> None:
-        _predict.call(table.states, table.count, self.models, self.memory, dt_s)
+        _predict.unchecked(table.states, table.count, self.models, self.memory, dt_s)
 
 
 @Stage
@@ -59,9 +59,12 @@ def start_box(state: Record, model: Record, box: Box3D, strength: float, vx: flo
     noise = noise_variances(model, strength)
     speed = model.first_speed**2 + (0.0 if posed else model.ego_speed**2)
     speed = min(speed, _MEASURED_SPEED_NOISE**2) if vx or vy else speed
+    rate_variances = speed, speed, speed * _SLOPE**2, 0.0, 0.0, 0.0, 0.0
     for axis in range(7):
-        start_axis(state.axes, axis, box[axis], noise[axis], speed if axis < Z else speed * _SLOPE**2 * (axis == Z))
-    state.axes[X, RATE], state.axes[Y, RATE], state.facing, state.strength = vx, vy, 1.0, strength
+        start_axis(state.axes, axis, box[axis], noise[axis], rate_variances[axis])
+    state.axes[X, RATE], state.axes[Y, RATE] = vx, vy
+    state.facing = 1.0
+    state.strength = strength
 
 
 @kernel

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from mottrack.results import FIRST_OWN_COLUMN, FrameResult, TrackLog
-
-if TYPE_CHECKING:
-    import pandas as pd
+from mottrack.results import BOX3D_EXTRAS, FIRST_OWN_COLUMN, FrameResult
 
 BOX = FIRST_OWN_COLUMN
 VELOCITY = BOX + 7
@@ -37,17 +33,10 @@ class Tracks3D(FrameResult):
         """(n, 3) in m/s: over the ground where poses are given, and else relative to the sensor."""
         return self.rows[:, VELOCITY:]
 
-    def to_log(self, frame: int = 0) -> TrackLog:
-        stamps = {"frames": np.full(len(self), frame), "times_s": np.full(len(self), self.time_s)}
-        return log_of(
-            self.rows, stamps | {name: getattr(self, name) for name in ("ids", "scores", "classes", "detection_index")}
-        )
+    def own_fields(self) -> dict[str, Any]:
+        extras = dict(zip(BOX3D_EXTRAS, self.boxes[:, 3:].T, strict=True))
+        return {"positions": self.positions, "velocities": self.velocities, "extras": extras}
 
-    def to_dataframe(self) -> pd.DataFrame:
-        return self.to_log().to_dataframe().drop(columns="frame")
-
-
-def log_of(rows: np.ndarray, shared: Mapping[str, Any]) -> TrackLog:
-    """From the rows behind results, and the fields that every log has. yaw, l, w and h become extras."""
-    extras = dict(zip(("yaw", "l", "w", "h"), rows[:, BOX + 3 : VELOCITY].T, strict=True))
-    return TrackLog(**shared, positions=rows[:, BOX : BOX + 3], velocities=rows[:, VELOCITY:], extras=extras)
+    def move_to(self, time_s: float) -> None:
+        self.positions[:] += self.velocities * (time_s - self.time_s)
+        super().move_to(time_s)

@@ -23,13 +23,14 @@ from mottrack.boxes3d.model import DISTANCE, IOU, LIKELIHOOD
 from mottrack.boxes3d.motion import correct_box, estimate, noise_variances, start_box
 from mottrack.compiled import Stage, kernel
 from mottrack.core.arguments import room_for_boxes
+from mottrack.core.assignment import GlobalNearest
 from mottrack.core.axis_filter import RATE, VARIANCE
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.ordering import sort_rows
 from mottrack.core.pairs import Pairs, add_pair
 from mottrack.core.records import Record
 from mottrack.core.table import Table, begin_track, vote
-from mottrack.geometry3d import HEIGHT, LENGTH, WIDTH, YAW, Box3D, X, Y, Z, box_at, giou_3d, iou_3d
+from mottrack.geometry.boxes3d import HEIGHT, LENGTH, WIDTH, YAW, Box3D, X, Y, Z, box_at, giou_3d, iou_3d
 from mottrack.limits import MAX_PAIRS_PER_FRAME
 
 _MATCH_GAIN, _LANE_VARIANCE = 6.5, 0.25
@@ -40,24 +41,27 @@ _EVIDENCE_PER_S = 10.0  # the least that steady hits earn, however weak: a faint
 class Box3DSensor:
     def __init__(self, models: np.ndarray, labels: np.ndarray, memory: np.ndarray) -> None:
         self.models, self.labels, self.memory = models, labels, memory
+        self.associator = GlobalNearest()
         self.found, self.count = np.zeros((64, COLUMNS)), 0
 
     def load(self, detections: np.ndarray, pose: np.ndarray, posed: bool) -> None:
         if len(detections) > len(self.found):
             self.found = room_for_boxes(len(detections), COLUMNS)
-        self.count = load_detections.call(detections, pose, posed, self.found, self.labels, self.memory)
+        self.count = load_detections.unchecked(detections, pose, posed, self.found, self.labels, self.memory)
 
     def gate(self, table: Table, pairs: Pairs) -> int:
-        return _gate.call(
+        return _gate.unchecked(
             table.tracks, table.states, table.count, self.found, self.count, self.models, self.memory, pairs.rows
         )
 
     def correct(self, table: Table, pairs: Pairs, dt_s: float) -> int:
         arguments = table.tracks, table.states, self.found, self.models, self.memory, pairs.rows, pairs.count, dt_s
-        return self.count - _correct.call(*arguments)
+        return self.count - _correct.unchecked(*arguments)
 
     def spawn(self, table: Table) -> int:
-        return _spawn.call(table.tracks, table.states, table.count, self.found, self.count, self.models, self.memory)
+        return _spawn.unchecked(
+            table.tracks, table.states, table.count, self.found, self.count, self.models, self.memory
+        )
 
 
 @kernel
@@ -172,9 +176,11 @@ def _spawn(
             free_count += 1
     # Without poses the sensor's own speed is in every velocity, so the other tracks' mean is the best first guess.
     vx, vy, voters = 0.0, 0.0, 0.5
-    for row in range(0 if memories[0].posed else track_count):
-        if tracks[row].weight and models[int(states[row].model)].ego_speed:
-            vx, vy, voters = vx + states[row].axes[X, RATE], vy + states[row].axes[Y, RATE], voters + 1
+    if not memories[0].posed:
+        for row in range(track_count):
+            if tracks[row].weight and models[int(states[row].model)].ego_speed:
+                vx, vy = vx + states[row].axes[X, RATE], vy + states[row].axes[Y, RATE]
+                voters += 1
     sort_rows(found, free, 0, free_count)
     for column in free[:free_count]:
         track, state, strength = tracks[track_count], states[track_count], found[column, STRENGTH]

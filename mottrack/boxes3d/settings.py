@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from mottrack.core.settings import LifecycleSettings
 from mottrack.settings import NOT_NEGATIVE, check_settings, in_range, parse_numbers, section, setting
@@ -13,7 +13,7 @@ AFFINITIES = ("likelihood", "iou", "giou", "distance")
 _GATES = {"likelihood": (0.1, 100), "iou": (0, 1), "giou": (-0.99, 1), "distance": (1e-3, 1e4)}
 
 
-def parse_affinity(value: Any) -> tuple[str, str, float | None]:
+def parse_affinity(value: str | tuple[str, str, float | None]) -> tuple[str, str, float | None]:
     """The class (empty for all), the measure and the gate, from text such as "Car=giou:-0.2"."""
     if isinstance(value, list | tuple) and len(value) == 3:
         value = f"{value[0]}={value[1]}" + (f":{value[2]}" if value[2] is not None else "")

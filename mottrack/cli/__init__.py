@@ -1,1 +1,1 @@
-"""Flags to settings to pipeline. The only code that prints or exits."""
+"""Flags to a command, and its report to the terminal. The only code that prints or exits."""

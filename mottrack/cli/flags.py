@@ -10,19 +10,19 @@ from typing import Annotated, Any
 
 import cyclopts
 
+from mottrack.commands import COMMANDS
+from mottrack.commands.batch import BATCHED
 from mottrack.errors import InputError, SettingsError
-from mottrack.jobs import COMMANDS, Command
-from mottrack.jobs.batch import BATCH_COMMANDS
 from mottrack.settings import REQUIRED, build, declared, flatten
 
 _CONFIG_HELP = "A YAML file with any of these settings, such as `min_hits: 3`. Flags override it."
 
 
-def parse_job(name: str, command: Command, tokens: Sequence[str]) -> Any:
-    """The job that the flags describe, or None if they only asked for help."""
-    jobs = [command.job]
-    if name == "batch" and tokens and tokens[0] in BATCH_COMMANDS:
-        jobs.append(COMMANDS[tokens[0]].job)
+def parse_command(name: str, tokens: Sequence[str]) -> Any:
+    """The command that the flags describe, or None if they only asked for help."""
+    jobs = [COMMANDS[name][0]]
+    if name == "batch" and tokens and tokens[0] in BATCHED:
+        jobs.append(BATCHED[tokens[0]])
     flags = _flags_class(jobs)
     app = cyclopts.App(name=f"mottrack {name}", help=inspect.getdoc(jobs[0]), default_command=flags, version_flags=[])
     try:
@@ -46,9 +46,9 @@ def parse_job(name: str, command: Command, tokens: Sequence[str]) -> Any:
         if any(str(error).startswith((f"{key} is ", f"unknown setting {key!r}")) for key in stored):
             raise InputError(config, None, str(error)) from None
         raise
-    for key, path in flatten(job).items() if config else ():
-        if own[key].metadata["writes"] and path is not None and path.exists() and path.samefile(config):
-            raise InputError(config, None, "is an input, and would be overwritten; choose another name for the output")
+    written = [path for key, path in flatten(job).items() if own[key].metadata["writes"] and path is not None]
+    if config and any(path.exists() and path.samefile(config) for path in written):
+        raise InputError(config, None, "is an input, and would be overwritten; choose another name for the output")
     return dataclasses.replace(job, shared=shared) if shared else job
 
 
@@ -59,18 +59,18 @@ def _as_typed(hint: Any, tokens: Sequence[cyclopts.Token]) -> Any:
 
 def _flags_class(jobs: list[type]) -> type:
     """A flat dataclass with one field for each flag. Of two settings with one name, the first is shown."""
-    groups: dict[type, cyclopts.Group] = {}
+    groups: dict[str, cyclopts.Group] = {}
     fields: list[tuple[str, Any, Any]] = []
     for job, (owner, field, hint) in [(each, entry) for each in jobs for entry in declared(each)]:
         if any(name == field.name for name, *_ in fields) or (field.metadata["positional"] and job is not jobs[0]):
             continue
         details = field.metadata
-        title = "Inputs and outputs" if owner is jobs[0] else inspect.getdoc(owner) or ""
-        group = groups.setdefault(owner, cyclopts.Group(title.splitlines()[0], sort_key=len(groups)))
+        title = "Inputs and outputs" if owner is job else (inspect.getdoc(owner) or "").splitlines()[0]
+        group = groups.setdefault(title, cyclopts.Group(title, sort_key=len(groups)))
         shown = list[str] if details["repeat"] else str if details["parse"] else hint
         is_switch = hint in (bool, bool | None)
         parameter = cyclopts.Parameter(
-            help=details["doc"] + " Required." * (field.default is REQUIRED),
+            help=details["doc"] + (" Required." if field.default is REQUIRED else ""),
             alias=details["alias"],
             group=group,
             converter=None if is_switch else _as_typed,

@@ -13,8 +13,8 @@ from collections.abc import Iterable, Sequence
 from types import FrameType
 from typing import TypeVar
 
+from mottrack.commands import COMMANDS
 from mottrack.errors import MottrackError, SettingsError, describe
-from mottrack.jobs import COMMANDS
 
 Item = TypeVar("Item")
 
@@ -47,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _run(arguments: list[str]) -> int:
     name = arguments[0] if arguments else "--help"
     if name in ("-h", "--help", "help"):
-        rows = "".join(f"  {key:10}{command.summary}\n" for key, command in COMMANDS.items())
+        rows = "".join(f"  {key:10}{summary}\n" for key, (_, summary) in COMMANDS.items())
         print(f"Usage: mottrack COMMAND [OPTIONS]\n\n{rows}\n`mottrack COMMAND --help` lists a command's options.")
         return 0
     if name == "--version":
@@ -60,12 +60,12 @@ def _run(arguments: list[str]) -> int:
         advice = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(COMMANDS)}"
         raise SettingsError(f"unknown command {name!r}; {advice}")
 
-    from mottrack.cli.flags import parse_job
+    from mottrack.cli.flags import parse_command
 
-    job = parse_job(name, COMMANDS[name], arguments[1:])
-    if job is None:
+    command = parse_command(name, arguments[1:])
+    if command is None:
         return 0
-    report = COMMANDS[name].run(job, _progress_bar)
+    report = command.run(_progress_bar)
     for note in report.notes:
         print(note, file=sys.stderr)
     if written := [str(path) for path in report.outputs if path.name != "-"]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,19 +11,12 @@ from mottrack.errors import LimitError, MottrackError, SettingsError
 from mottrack.limits import MAX_BOXES_PER_FRAME
 from mottrack.settings import FRAME_RATES, in_range
 
-ClassNames = Mapping[int, str] | Sequence[str] | None
-
 
 def checked_fps(fps: Any) -> float:
     try:
         return in_range(float(fps), FRAME_RATES)
     except (TypeError, ValueError):
         raise SettingsError(f"fps is {fps!r}; it must be a number above 0") from None
-
-
-def names_by_number(class_names: ClassNames) -> dict[int, str]:
-    names = class_names.items() if isinstance(class_names, Mapping) else enumerate(class_names or ())
-    return {int(number): str(name) for number, name in names}
 
 
 def checked_time(time_s: Any) -> float:

@@ -22,10 +22,10 @@ class GlobalNearest:
     def weigh(self, pairs: Pairs, tracks: int, detections: int) -> None:
         if tracks + detections > len(self._nodes):
             self._nodes = np.empty((2 * (tracks + detections), 3))
-        contested = _settle_clear_winners.call(pairs.rows, pairs.count, tracks, detections, self._nodes)
+        contested = _settle_clear_winners.unchecked(pairs.rows, pairs.count, tracks, detections, self._nodes)
         if not contested:
             return
-        places, sides, costs = _lay_out.call(pairs.rows, pairs.count, contested, tracks, detections)
+        places, sides, costs = _lay_out.unchecked(pairs.rows, pairs.count, contested, tracks, detections)
         chosen = np.empty(2 * contested, np.int64)
         first_row = first_cell = 0
         for side in sides.tolist():
@@ -38,7 +38,7 @@ class GlobalNearest:
                 gains = pairs.rows["gain"][index]
                 chosen[first_row : first_row + side] = _solve_sparse(side, rows - first_row, columns, gains)
             first_row += side
-        _mark_chosen.call(pairs.rows, places, chosen)
+        _mark_chosen.unchecked(pairs.rows, places, chosen)
 
 
 def _solve_sparse(side: int, rows: np.ndarray, columns: np.ndarray, gains: np.ndarray) -> np.ndarray:

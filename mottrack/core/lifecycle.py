@@ -58,8 +58,8 @@ class Lifecycle:
         """Count this step's hits and misses, confirm, and delete."""
         if self.closed_scene:
             _inherit_ids(table.tracks, table.numbers, table.count, table.counters, self.rules, *table.position_columns)
-        table.count = _advance.call(
-            table.tracks, table.numbers, table.descriptors, table.count, table.counters, self.rules, dt_s
+        table.count = _advance.unchecked(
+            table.tracks, table.numbers, table.embeddings, table.count, table.counters, self.rules, dt_s
         )
 
 
@@ -87,7 +87,7 @@ def _expired(track: Record, rule: Record) -> bool:
 def _advance(
     tracks: np.ndarray,
     numbers: np.ndarray,
-    descriptors: np.ndarray,
+    embeddings: np.ndarray,
     count: int,
     counters: np.ndarray,
     rules: np.ndarray,
@@ -121,8 +121,8 @@ def _advance(
             tracks[kept] = track
             for column in range(numbers.shape[1]):
                 numbers[kept, column] = numbers[row, column]
-            for column in range(descriptors.shape[1]):
-                descriptors[kept, column] = descriptors[row, column]
+            for column in range(embeddings.shape[1]):
+                embeddings[kept, column] = embeddings[row, column]
         kept += 1
     return kept
 
@@ -133,12 +133,19 @@ def _inherit_ids(
 ) -> None:
     """Once every id is given out, a new track takes that of the nearest track that was lost before it began."""
     rule = rules[0]
-    for row in range(count if counters[LAST_ID] >= rule.max_objects else 0):
-        heir, nearest, least = tracks[row], -1, math.inf
-        for other in range(count if _earns_id(heir, rule) else 0):
+    if counters[LAST_ID] < rule.max_objects:
+        return
+    for row in range(count):
+        heir = tracks[row]
+        if not _earns_id(heir, rule):
+            continue
+        nearest, least = -1, math.inf
+        for other in range(count):
             lost = tracks[other]
             distance = math.hypot(numbers[row, x] - numbers[other, x], numbers[row, y] - numbers[other, y])
             if lost.id and lost.weight < 0.5 and lost.unseen_s + ROUNDING_S >= heir.seen_s and distance < least:
                 nearest, least = other, distance
         if nearest >= 0:
-            heir.id, tracks[nearest].id, tracks[nearest].ended = tracks[nearest].id, 0, 1
+            heir.id = tracks[nearest].id
+            tracks[nearest].id = 0
+            tracks[nearest].ended = 1

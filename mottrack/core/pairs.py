@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from mottrack.compiled import kernel
 from mottrack.errors import LimitError
 from mottrack.limits import MAX_PAIRS_PER_FRAME
 
-# gain: the advantage of the match over none, from the sensor. weight: its share, 0 to 1, from the associator.
+# gain, from the sensor: log(1 + r), where r is the likelihood ratio of the match against none. It is positive, and
+# the gains of independent matches add up. weight, from the associator: the match's share, from 0 to 1.
 PAIR = np.dtype([("track", "i8"), ("detection", "i8"), ("gain", "f8"), ("weight", "f8")])
 
 
@@ -27,6 +30,16 @@ class Pairs:
                 "remove duplicate detections first"
             )
         self.rows = np.zeros(min(2 * self.count, MAX_PAIRS_PER_FRAME), PAIR)
+
+
+@kernel
+def gain_of(ratio: float) -> float:
+    return math.log(1 + ratio)
+
+
+@kernel
+def ratio_of(gain: float) -> float:
+    return math.exp(gain) - 1
 
 
 @kernel

@@ -1,27 +1,24 @@
-"""The associators besides `GlobalNearest`: nearest neighbour, JPDA, and shares of the points of extended objects.
-
-All take a pair's gain as log(1 + r), where r is its likelihood ratio against no match, so that it is positive.
-"""
+"""The associators besides `GlobalNearest`: nearest neighbour, JPDA, and shares of the points of extended objects."""
 
 from __future__ import annotations
-
-import math
 
 import numpy as np
 
 from mottrack.compiled import Stage, kernel
-from mottrack.core.pairs import Pairs, connected_groups
+from mottrack.core.pairs import Pairs, connected_groups, ratio_of
 
 _EXACT_SIDE = 10  # exact JPDA keeps a sum for each subset of a group's detections
 _EXACT_WORK = 1 << 16  # subsets times pairs
 _MAX_ROUNDS, _SETTLED = 50, 1e-4
+_MOST_EXACT_GAIN = 50.0  # so that the product over a group stays a float
+_MOST_PROPAGATED_GAIN = 25.0  # so that a sum, less one of its ratios, keeps its digits
 
 
 class Nearest:
     """Each track in turn, oldest first, takes its best free detection. A track's pairs must stand together."""
 
     def weigh(self, pairs: Pairs, tracks: int, detections: int) -> None:
-        _take_nearest.call(pairs.rows, pairs.count, detections)
+        _take_nearest.unchecked(pairs.rows, pairs.count, detections)
 
 
 class JointProbabilistic:
@@ -31,27 +28,30 @@ class JointProbabilistic:
     """
 
     def weigh(self, pairs: Pairs, tracks: int, detections: int) -> None:
-        _weigh_jointly.call(pairs.rows, pairs.count, tracks, detections)
+        _weigh_jointly.unchecked(pairs.rows, pairs.count, tracks, detections)
 
 
 class Shares:
-    """A track may take many points, and each point is shared among its tracks and clutter. Here the gain is r."""
+    """A track may take many points, and each point is shared among its tracks and clutter."""
 
     def weigh(self, pairs: Pairs, tracks: int, detections: int) -> None:
-        _share.call(pairs.rows, pairs.count, detections)
+        _share.unchecked(pairs.rows, pairs.count, detections)
 
 
 @kernel
 def share_points(pairs: np.ndarray, count: int, detections: int) -> None:
+    """Turn each pair's weight from its likelihood ratio into its share of the point. Clutter has the ratio 1."""
     totals = np.ones(detections)
     for index in range(count):
-        totals[pairs[index].detection] += pairs[index].gain
+        totals[pairs[index].detection] += pairs[index].weight
     for index in range(count):
-        pairs[index].weight = pairs[index].gain / totals[pairs[index].detection]
+        pairs[index].weight /= totals[pairs[index].detection]
 
 
 @Stage
 def _share(pairs: np.ndarray, count: int, detections: int) -> None:
+    for index in range(count):
+        pairs[index].weight = ratio_of(pairs[index].gain)
     share_points(pairs, count, detections)
 
 
@@ -115,7 +115,7 @@ def _sum_matchings(pairs: np.ndarray, chosen: np.ndarray, bits: np.ndarray, subs
                 after[track, used] = after[track + 1, used]
         for index in chosen[firsts[track] : firsts[track + 1]]:
             pair = pairs[index]
-            bit, ratio = bits[pair.detection], math.expm1(min(pair.gain, 50.0))
+            bit, ratio = bits[pair.detection], ratio_of(min(pair.gain, _MOST_EXACT_GAIN))
             for used in range(subsets):
                 if used & bit:
                     continue
@@ -133,7 +133,7 @@ def _propagate_beliefs(pairs: np.ndarray, chosen: np.ndarray, sums: np.ndarray, 
     """sums: scratch, one for each track and then each detection."""
     ratios, offers, freedom = np.empty(len(chosen)), np.empty(len(chosen)), np.ones(len(chosen))
     for place, index in enumerate(chosen):
-        ratios[place] = math.expm1(min(pairs[index].gain, 25.0))
+        ratios[place] = ratio_of(min(pairs[index].gain, _MOST_PROPAGATED_GAIN))
     for _ in range(_MAX_ROUNDS):
         change = 0.0
         for index in chosen:

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from mottrack.compiled import kernel
-from mottrack.core.records import Record, copy_fields
+from mottrack.core.records import Fields, Record, restore_into
 from mottrack.results import CLASS, DETECTION, ID, SCORE, SERIAL
 
 _BALLOTS = 4  # classes tallied for each track; a rarer one takes the weakest place
@@ -41,7 +40,7 @@ class Table:
     """The first `count` rows of every array are the live tracks, oldest first.
 
     states: records of float64 fields, chosen by the tracker. numbers: the same memory as a 2D array.
-    descriptors: (capacity, d) appearance vectors, where d is 0 for trackers that have none.
+    embeddings: (capacity, d) appearance vectors, where d is 0 for trackers that have none.
     position_columns: where x and y lie in `numbers`.
     """
 
@@ -51,7 +50,7 @@ class Table:
         self.counters = np.zeros(2, np.int64)
         self.tracks = np.zeros(capacity, TRACK)
         self.states = np.zeros(capacity, state)
-        self.descriptors = np.zeros((capacity, 0), np.float32)
+        self.embeddings = np.zeros((capacity, 0), np.float32)
         self._link()
 
     def _link(self) -> None:
@@ -60,23 +59,21 @@ class Table:
 
     def reserve(self, needed: int) -> None:
         if needed > self.capacity:
-            self.tracks, self.states, self.descriptors = (
-                grown(array, needed) for array in (self.tracks, self.states, self.descriptors)
+            self.tracks, self.states, self.embeddings = (
+                grown(array, needed) for array in (self.tracks, self.states, self.embeddings)
             )
             self._link()
 
-    def snapshot(self) -> dict[str, np.ndarray]:
-        live = {name: getattr(self, name)[: self.count].copy() for name in ("tracks", "states", "descriptors")}
-        return live | {"counters": self.counters.copy()}
+    def live_rows(self) -> dict[str, np.ndarray]:
+        """Not copied."""
+        arrays = {name: getattr(self, name)[: self.count] for name in ("tracks", "states", "embeddings")}
+        return arrays | {"last_id": self.counters[LAST_ID, ...], "last_serial": self.counters[LAST_SERIAL, ...]}
 
-    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self.count = len(arrays["tracks"])
+    def restore(self, stored: Fields) -> None:
+        self.count = len(stored["tracks.id"])
         self.reserve(self.count)
-        copy_fields(arrays["tracks"], self.tracks)
-        copy_fields(arrays["states"], self.states)
-        self.descriptors = np.zeros((self.capacity, arrays["descriptors"].shape[1]), np.float32)
-        self.descriptors[: self.count] = arrays["descriptors"]
-        self.counters[:] = arrays["counters"]
+        self.embeddings = np.zeros((self.capacity, stored["embeddings"].shape[1]), np.float32)
+        restore_into(self.live_rows(), stored)
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         vars(self).update(attributes)
@@ -142,3 +139,15 @@ def describe(track: Record, out: np.ndarray, row: int) -> None:
     """Fill the columns that every `FrameResult` shares."""
     out[row, ID], out[row, SERIAL], out[row, SCORE] = track.id, track.serial, track.score
     out[row, CLASS], out[row, DETECTION] = track.label, track.detection
+
+
+@kernel
+def list_unreported(tracks: np.ndarray, count: int, out: np.ndarray, shown: int) -> None:
+    """After the `shown` rows of a result, which are in the table's order, put the ids of the other tracks."""
+    next_shown, place = 0, shown
+    for row in range(count):
+        if next_shown < shown and out[next_shown, SERIAL] == tracks[row].serial:
+            next_shown += 1
+        else:
+            out[place, ID] = tracks[row].id
+            place += 1

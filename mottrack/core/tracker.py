@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
 from typing import Protocol
-
-import numpy as np
 
 from mottrack.core.lifecycle import Lifecycle, Rules
 from mottrack.core.pairs import Pairs
@@ -18,8 +15,16 @@ class Motion(Protocol):
         """Move every track's state on by `dt_s`, which is 0 or more."""
 
 
+class Associator(Protocol):
+    def weigh(self, pairs: Pairs, tracks: int, detections: int) -> None:
+        """Turn each pair's gain into a weight."""
+
+
 class Sensor(Protocol):
-    """Holds the detections of one step, which its tracker has checked and loaded into it."""
+    """Holds the detections of one step, which its tracker has checked and loaded into it.
+
+    Its `associator` weighs its pairs. A sensor without one gets the tracker's.
+    """
 
     count: int  # of those detections
 
@@ -34,11 +39,6 @@ class Sensor(Protocol):
 
     def spawn(self, table: Table) -> int:
         """`begin_track` in the spare rows, for detections that no track took. Returns the new number of tracks."""
-
-
-class Associator(Protocol):
-    def weigh(self, pairs: Pairs, tracks: int, detections: int) -> None:
-        """Turn each pair's gain into a weight."""
 
 
 class Tracker:
@@ -57,17 +57,9 @@ class Tracker:
         while pairs.count > len(pairs.rows):
             pairs.grow()
             pairs.count = sensor.gate(table, pairs)
-        self.associator.weigh(pairs, table.count, sensor.count)
+        getattr(sensor, "associator", self.associator).weigh(pairs, table.count, sensor.count)
         unclaimed = sensor.correct(table, pairs, dt_s)
         if unclaimed:
             table.reserve(table.count + unclaimed)
             table.count = sensor.spawn(table)
         self.lifecycle.advance(table, dt_s)
-
-    def snapshot(self) -> dict[str, np.ndarray]:
-        """Copies of all that changes from step to step, apart from what sensors remember."""
-        return self.table.snapshot() | {"time_s": np.array(self.time_s)}
-
-    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self.table.restore(arrays)
-        self.time_s = float(arrays["time_s"])

@@ -17,6 +17,15 @@ def feet(boxes: np.ndarray) -> np.ndarray:
     return np.column_stack([(boxes[:, 0] + boxes[:, 2]) / 2, boxes[:, 3]])
 
 
+def speeds_mps(log: TrackLog) -> np.ndarray:
+    """(n,) over the ground, or NaN where the log does not tell."""
+    if "speed_mps" in log.extras:
+        return log.extras["speed_mps"]
+    if log.positions is not None and log.velocities is not None:
+        return np.hypot(*log.velocities[:, :2].T)
+    return np.broadcast_to(np.nan, len(log))
+
+
 class GroundPlane:
     def __init__(self, points: Sequence[Sequence[float]]) -> None:
         """points: rows of pixel u, v and metres x, y."""

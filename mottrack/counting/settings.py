@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 
 from mottrack.errors import SettingsError
 from mottrack.limits import MAX_COORDINATE
-from mottrack.settings import check_settings, parse_numbers, setting
+from mottrack.settings import NamedPoints, Numbers, check_settings, parse_numbers, section, setting
+
+NOTHING_TO_COUNT = "there is nothing to count; give --line or --zone"
 
 
 class Shape(NamedTuple):
@@ -25,6 +27,7 @@ def _parse_shape(value: Any) -> Shape:
         name, _, value = value.rpartition(":")
     elif isinstance(value, list | tuple) and len(value) == 2 and isinstance(value[0], str):
         name, value = value
+    value = value.tolist() if hasattr(value, "tolist") else value
     if isinstance(value, list | tuple) and all(isinstance(point, list | tuple) for point in value):
         value = [number for point in value for number in point]
     coordinates = parse_numbers(value)
@@ -33,14 +36,14 @@ def _parse_shape(value: Any) -> Shape:
     return Shape(str(name).strip(), coordinates)
 
 
-def _parse_line(value: Any) -> Shape:
+def _parse_line(value: NamedPoints) -> Shape:
     line = _parse_shape(value)
     if len(line.coordinates) != 4 or line.coordinates[:2] == line.coordinates[2:]:
         raise ValueError("a line is two different points, X1,Y1,X2,Y2")
     return line
 
 
-def _parse_zone(value: Any) -> Shape:
+def _parse_zone(value: NamedPoints) -> Shape:
     zone = _parse_shape(value)
     points = list(zip(zone.coordinates[::2], zone.coordinates[1::2], strict=False))
     area = sum(a[0] * b[1] - a[1] * b[0] for a, b in zip(points, points[1:] + points[:1], strict=True))
@@ -49,7 +52,7 @@ def _parse_zone(value: Any) -> Shape:
     return zone
 
 
-def _parse_ground_point(value: Any) -> tuple[float, ...]:
+def _parse_ground_point(value: Numbers) -> tuple[float, ...]:
     numbers = parse_numbers(value.replace("=", ",") if isinstance(value, str) else value)
     if len(numbers) != 4:
         raise ValueError("a ground point is a pixel and its place in metres, U,V,X,Y")
@@ -57,7 +60,7 @@ def _parse_ground_point(value: Any) -> tuple[float, ...]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class CountSettings:
+class ShapeSettings:
     """Counting"""
 
     line: tuple[Shape, ...] = setting(
@@ -69,37 +72,15 @@ class CountSettings:
     zone: tuple[Shape, ...] = setting(
         (), "Count visits to the polygon [NAME:]X1,Y1,X2,Y2,X3,Y3,...", parse=_parse_zone, repeat=True
     )
-    ground_point: tuple[tuple[float, ...], ...] = setting(
-        (),
-        "U,V,X,Y: a pixel on the ground and its place in metres. Four or more give positions and speeds.",
-        parse=_parse_ground_point,
-        repeat=True,
-    )
     dead_band: float = setting(
         0.25,
         "How far past a line an object must go: a share of its box's shorter side, or metres for a point.",
         valid=(0, 100),
     )
     interval_s: float = setting(60.0, "The length of an interval in --totals.", valid=(0.001, 1e9))
-    json: Path | None = setting(None, "Write the counts to this JSON file.", writes=True)
-    events: Path | None = setting(
-        None, "Write every crossing, entry and exit to this CSV file, with its time.", writes=True
-    )
-    totals: Path | None = setting(None, "Write the counts for each interval to this CSV file.", writes=True)
-    snapshot: Path | None = setting(
-        None, "Write the video's first frame with a pixel grid, the lines and the zones.", writes=True
-    )
 
     def __post_init__(self) -> None:
         check_settings(self)
-        if 0 < len(self.ground_point) < 4:
-            raise SettingsError(f"ground_point is given {len(self.ground_point)} times; it takes at least 4")
-        if not self.counts and (self.json or self.events or self.totals):
-            raise SettingsError("there is nothing to count; give --line or --zone")
-
-    @property
-    def counts(self) -> bool:
-        return bool(self.line or self.zone)
 
     @property
     def shapes(self) -> list[Shape]:
@@ -110,3 +91,48 @@ class CountSettings:
             for kind, shapes in kinds
             for number, shape in enumerate(shapes, 1)
         ]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountSettings:
+    """Counting"""
+
+    where: ShapeSettings = section(ShapeSettings)
+    json: Path | None = setting(None, "Write the counts to this JSON file.", writes=True)
+    events: Path | None = setting(
+        None, "Write every crossing, entry and exit to this CSV file, with its time.", writes=True
+    )
+    totals: Path | None = setting(None, "Write the counts for each interval to this CSV file.", writes=True)
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        if self.writes and not self.counts:
+            raise SettingsError(NOTHING_TO_COUNT)
+
+    @property
+    def counts(self) -> bool:
+        return bool(self.where.shapes)
+
+    @property
+    def writes(self) -> bool:
+        return bool(self.json or self.events or self.totals)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ViewSettings:
+    """The camera's view of the ground"""
+
+    ground_point: tuple[tuple[float, ...], ...] = setting(
+        (),
+        "U,V,X,Y: a pixel on the ground and its place in metres. Four or more give positions and speeds.",
+        parse=_parse_ground_point,
+        repeat=True,
+    )
+    snapshot: Path | None = setting(
+        None, "Write the video's first frame with a pixel grid, the lines and the zones.", writes=True
+    )
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        if 0 < len(self.ground_point) < 4:
+            raise SettingsError(f"ground_point is given {len(self.ground_point)} times; it takes at least 4")

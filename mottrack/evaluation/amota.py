@@ -6,38 +6,40 @@ import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from mottrack.errors import InputError, MottrackError, SettingsError
 from mottrack.evaluation.kitti import CLASSES, score_kitti
+from mottrack.evaluation.metrics.tally import Figures
 from mottrack.evaluation.nuscenes import averaged_and_filled, in_scope, score_nuscenes
 from mottrack.evaluation.scores import Scores
 from mottrack.evaluation.settings import AmotaSettings
-from mottrack.evaluation.tally import Figures
-from mottrack.formats.kitti import DONT_CARE, find_sequences, read_kitti
-from mottrack.formats.nuscenes import (
+from mottrack.formats.boxes3d.kitti import DONT_CARE, find_sequences, read_kitti
+from mottrack.formats.boxes3d.nuscenes import (
     BICYCLE_RACK,
     RANGES_M,
     Document,
     decode,
     is_around_origin,
     order_samples,
-    read_scenes,
     rows_of,
 )
-from mottrack.formats.rows3d import Rows3D
+from mottrack.formats.boxes3d.nuscenes_tables import read_scenes
+from mottrack.formats.boxes3d.rows import Rows3D
 from mottrack.formats.sequences import listed
+from mottrack.keywords import AmotaKeywords
 from mottrack.results import TrackLog
-from mottrack.settings import build
+from mottrack.settings import build, spells_out
 
 Source = str | PathLike[str] | TrackLog | Mapping[str, TrackLog]
 _KITTI_COLUMNS = ("sAMOTA", "AMOTA", "AMOTP", "MOTA", "MOTP", "IDS", "FRAG", "FP", "FN", "MT", "ML")
 _NUSCENES_COLUMNS = ("AMOTA", "AMOTP", "MOTAR", "MOTA", "MOTP", "Recall", "IDS", "FRAG", "FP", "FN", "MT", "ML")
 
 
-def evaluate_amota(truth: Source, tracks: Source, **settings: Any) -> Scores:
+@spells_out(AmotaSettings)
+def evaluate_amota(truth: Source, tracks: Source, **settings: Unpack[AmotaKeywords]) -> Scores:
     """sAMOTA, AMOTA and AMOTP by class, with the CLEAR figures at the best threshold.
 
     Each side is a KITTI file or folder, a `TrackLog` of 3D boxes, or a dict of logs by sequence name. Tracks in a
@@ -155,14 +157,13 @@ def _choose_classes(
     asked = list(dict.fromkeys(name.lower() for names in settings.classes for name in names))
     if not labelled or not set(asked) <= labelled.keys():
         absent = next((f" of the class {name}" for name in asked if name not in labelled), "")
-        raise SettingsError(
-            f"the truth has no boxes{absent}" + f"; it has {listed(labelled.values(), 10)}" * bool(labelled)
-        )
+        present = f"; it has {listed(labelled.values(), 10)}" if labelled else ""
+        raise SettingsError(f"the truth has no boxes{absent}{present}")
     standard = [name.lower() for name in usual if name.lower() in labelled] or list(labelled)
     shared = [name for name in standard if name in tracked] or [name for name in labelled if name in tracked]
     chosen = asked or shared or standard
     others = [] if asked else [name for key, name in tracked.items() if key not in chosen]
-    return [labelled[name] for name in chosen], [f"Not scored as classes: {listed(others)}."] * bool(others)
+    return [labelled[name] for name in chosen], [f"Not scored as classes: {listed(others)}."] if others else []
 
 
 def _scores(classes: dict[str, Figures], protocol: dict[str, Any], notes: list[str], columns: Sequence[str]) -> Scores:

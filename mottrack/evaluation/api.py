@@ -2,61 +2,57 @@
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from mottrack.errors import MottrackError
-from mottrack.evaluation.inputs import Rows, numbering_error
-from mottrack.evaluation.mistakes import Mistakes
+from mottrack.evaluation.inputs import numbering_error
 from mottrack.evaluation.scores import Scores
 from mottrack.evaluation.scoring import score_sequences
 from mottrack.evaluation.settings import DEFAULT_DISTANCE_M, EvalSettings
-from mottrack.formats.box_rows import BoxRows, Role
-from mottrack.formats.boxes import read_boxes
-from mottrack.formats.mot import find_sequence_info
-from mottrack.formats.point_rows import holds_points, read_points
-from mottrack.formats.sequences import pair_sequences, sequence_name
+from mottrack.formats.boxes.read import read_boxes
+from mottrack.formats.boxes.rows import BoxRows
+from mottrack.formats.rows import Role, Rows
+from mottrack.formats.sequences import find_sequence_info, pair_sequences, sequence_name
 from mottrack.formats.settings import ReadSettings
+from mottrack.formats.tracks.points import PointRows, holds_points, read_points
+from mottrack.keywords import EvalKeywords
+from mottrack.report import Progress, no_progress
 from mottrack.results import TrackLog
-from mottrack.settings import build
+from mottrack.settings import build, spells_out
 
 Source = str | PathLike[str] | TrackLog | BoxRows
 Sources = Source | Mapping[str, Source]
 _ROLES: tuple[Role, Role] = ("truth", "tracks")
 
 
-def evaluate(truth: Sources, tracks: Sources, **settings: Any) -> Scores:
+@spells_out(EvalSettings)
+def evaluate(
+    truth: Sources, tracks: Sources, *, max_distance_m: float | None = None, **settings: Unpack[EvalKeywords]
+) -> Scores:
     """HOTA, the CLEAR figures and IDF1, by sequence and pooled.
 
     Each side is a file, a folder of sequences, a `TrackLog`, or a dict of files or logs by sequence name.
     Settings are the flags of `mottrack eval`, such as `official=True`, `rules="MOT17"` or `iou=0.5`.
     """
-    return score(truth, tracks, build(EvalSettings, settings))
+    return score(truth, tracks, build(EvalSettings, {**settings, "max_distance_m": max_distance_m}))
 
 
+@spells_out(EvalSettings)
 def evaluate_points(
-    truth: Sources, tracks: Sources, max_distance_m: float = DEFAULT_DISTANCE_M, **settings: Any
+    truth: Sources, tracks: Sources, max_distance_m: float = DEFAULT_DISTANCE_M, **settings: Unpack[EvalKeywords]
 ) -> Scores:
     """As `evaluate`, by the distance between positions, with GOSPA and the RMSE of position and velocity."""
     return evaluate(truth, tracks, max_distance_m=max_distance_m, **settings)
-
-
-def find_mistakes(truth: Source, tracks: Source, **settings: Any) -> Mistakes:
-    """The misses, false rows and switches of one sequence. `Scores.mistakes` has the same, without a second run."""
-    found = evaluate(truth, tracks, **settings).mistakes
-    if len(found) > 1:
-        raise MottrackError(f"found {len(found)} sequences; use evaluate(...).mistakes for more than one")
-    return next(iter(found.values()))
 
 
 def score(
     truth: Sources,
     tracks: Sources,
     settings: EvalSettings,
-    progress: Callable[[Any, int, str], Iterable[Any]] = lambda items, total, label: items,
+    progress: Progress = no_progress,
 ) -> Scores:
     pairs, notes = _pair(truth, tracks)
     first_truth = next(iter(pairs.values()))[0]
@@ -104,12 +100,21 @@ def _has_positions(truth: Any, reading: ReadSettings) -> bool:
 
 
 def _load(source: Any, role: Role, points: bool, reading: ReadSettings, tracks: Rows | None = None) -> Rows:
-    if isinstance(source, Path) and points:
-        source = read_points(source, reading, tracks)
-    elif isinstance(source, Path):
-        info = find_sequence_info(source) if role == "truth" else None
-        source = read_boxes(source, role, reading)
-        source = source.replace(frame_count=info.frame_count) if info else source
-    rows = Rows.of(source, role, points)
-    is_ours = getattr(source, "observed", None) is not None  # mottrack's own tables always count from 1
-    return dataclasses.replace(rows, layout="mottrack") if is_ours else rows
+    rows: Rows
+    if not isinstance(source, Path):
+        rows = _rows_in_memory(source, role, points)
+    elif points:
+        rows = read_points(source, reading, tracks)
+    else:
+        rows = read_boxes(source, role, reading)
+        if role == "truth" and (info := find_sequence_info(source)):
+            rows = rows.replace(frame_count=info.frame_count)
+    is_ours = rows.observed is not None  # mottrack's own tables always count from 1
+    return rows.replace(layout="mottrack") if is_ours else rows
+
+
+def _rows_in_memory(source: TrackLog | BoxRows, role: Role, points: bool) -> Rows:
+    name, kind = ("positions", PointRows) if points else ("boxes", BoxRows)
+    if (shapes := getattr(source, name, None)) is None:
+        raise MottrackError(f"no {name} in the {role}")
+    return kind.of_log(source, role, **{name: shapes}) if isinstance(source, TrackLog) else source

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mottrack.evaluation.inputs import Rows
-from mottrack.evaluation.matching import assign, most_pairs
-from mottrack.evaluation.scene import Scene, Side, box_scene, overlapping, squares
+from mottrack.evaluation.inputs import checked_side
+from mottrack.evaluation.metrics.matching import assign, most_pairs
+from mottrack.evaluation.metrics.scene import Scene, Side, box_scene, overlapping, squares
+from mottrack.evaluation.metrics.sweep import pass_figures, recall_points, sweep, track_means
+from mottrack.evaluation.metrics.tally import Figures, Tally, percent
 from mottrack.evaluation.settings import AmotaSettings
-from mottrack.evaluation.sweep import pass_figures, recall_points, sweep, track_means
-from mottrack.evaluation.tally import Figures, Tally, percent
-from mottrack.formats.kitti import DONT_CARE
-from mottrack.formats.rows3d import Rows3D
-from mottrack.geometry3d import LENGTH, WIDTH, pair_ious
+from mottrack.formats.boxes3d.kitti import DONT_CARE
+from mottrack.formats.boxes3d.rows import Rows3D
+from mottrack.geometry.boxes3d import LENGTH, WIDTH, pair_ious
 from mottrack.limits import MAX_FRAME
 
 CLASSES = ("Car", "Pedestrian", "Cyclist")
@@ -81,8 +81,7 @@ class _Passes:
 def _checked(rows: Rows3D, settings: AmotaSettings) -> Rows3D:
     if settings.overlap == "3d":
         rows.check_boxes()
-    shapes = rows.image_boxes if settings.overlap == "2d" else rows.boxes
-    Rows(error=rows.error, frames=rows.frames, ids=rows.ids, shapes=shapes, first_frame=0).check()
+    checked_side(rows.replace(boxes=rows.image_boxes) if settings.overlap == "2d" else rows)
     return rows
 
 

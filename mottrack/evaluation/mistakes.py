@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mottrack.evaluation.clear import Matches
-from mottrack.evaluation.inputs import Rows
-from mottrack.evaluation.scene import Scene
+from mottrack.evaluation.metrics.clear import Matches
+from mottrack.evaluation.metrics.scene import Scene
+from mottrack.formats.rows import Rows
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
@@ -58,8 +58,9 @@ class Mistakes:
         }
 
 
-def collect_mistakes(truth: Rows, tracks: Rows, parts: Sequence[tuple[Scene, Matches]]) -> Mistakes:
-    """Put together the matches of a sequence's classes."""
+def collect_mistakes(truth: Rows, tracks: Rows, order: np.ndarray, parts: Sequence[tuple[Scene, Matches]]) -> Mistakes:
+    """Put together the matches of a sequence's classes. order: the truth's rows by frame."""
+    assert truth.ids is not None and tracks.ids is not None
     count = len(truth.frames)
     held, previous = np.full(count, -1), np.full(count, -1)
     scored, switch, fragment = (np.zeros(count, bool) for _ in range(3))
@@ -71,7 +72,7 @@ def collect_mistakes(truth: Rows, tracks: Rows, parts: Sequence[tuple[Scene, Mat
         scored[rows], switch[rows], fragment[rows] = True, matches.switch, matches.fragment
         false[scene.tracks.rows] = True
     false[held[held >= 0]], switched[held[switch]] = False, True
-    rows = truth.side.rows[scored[truth.side.rows]]
+    rows = order[scored[order]]
     entry_of_row = np.full(count + 1, -1)
     entry_of_row[rows] = np.arange(len(rows))
     return Mistakes(

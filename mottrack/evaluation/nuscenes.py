@@ -7,13 +7,13 @@ import math
 
 import numpy as np
 
-from mottrack.evaluation.clear import count_clear, count_rows, match_clear
-from mottrack.evaluation.scene import Scene, Side, overlapping, point_scene, squares
-from mottrack.evaluation.sweep import RECALL_POINTS, pass_figures
-from mottrack.evaluation.tally import Figures, percent
-from mottrack.formats.nuscenes import BICYCLE_RACK, RANGES_M, Samples
-from mottrack.formats.rows3d import Rows3D
-from mottrack.geometry3d import LENGTH, YAW
+from mottrack.evaluation.metrics.clear import count_clear, count_rows, match_clear
+from mottrack.evaluation.metrics.scene import Scene, Side, overlapping, point_scene, squares
+from mottrack.evaluation.metrics.sweep import RECALL_POINTS, pass_figures
+from mottrack.evaluation.metrics.tally import Figures, percent
+from mottrack.formats.boxes3d.nuscenes import BICYCLE_RACK, RANGES_M, Samples
+from mottrack.formats.boxes3d.rows import Rows3D
+from mottrack.geometry.boxes3d import LENGTH, YAW
 
 _REACH_M, _SAMPLE_S = 2.0, 0.5
 _TARGETS = np.linspace(0.1, 1, RECALL_POINTS).round(12)

@@ -10,10 +10,10 @@ from collections.abc import Mapping
 import numpy as np
 
 from mottrack.errors import SettingsError
-from mottrack.evaluation.clear import overlap_gains
-from mottrack.evaluation.inputs import Rows
-from mottrack.evaluation.matching import match_frames
-from mottrack.evaluation.scene import Scene
+from mottrack.evaluation.metrics.clear import overlap_gains
+from mottrack.evaluation.metrics.matching import match_frames
+from mottrack.evaluation.metrics.scene import Scene
+from mottrack.formats.rows import Rows
 
 _PEDESTRIAN = 1
 _DISTRACTORS = {"MOT16": (2, 7, 8, 12), "MOT17": (2, 7, 8, 12), "MOT20": (2, 6, 7, 8, 12)}

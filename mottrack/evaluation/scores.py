@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from mottrack.evaluation.tally import Figures
+from mottrack.evaluation.metrics.tally import Figures
 
 if TYPE_CHECKING:
     from mottrack.evaluation.mistakes import Mistakes

@@ -8,18 +8,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mottrack.evaluation.clear import Matches, clear_figures, count_clear, count_rows, match_clear
-from mottrack.evaluation.gospa import count_errors, count_gospa, point_figures
-from mottrack.evaluation.hota import count_hota, hota_figures
-from mottrack.evaluation.identity import count_identity, identity_figures
-from mottrack.evaluation.inputs import Rows, check_frames
+from mottrack.evaluation.inputs import check_frames, checked_side
+from mottrack.evaluation.metrics.clear import Matches, clear_figures, count_clear, count_rows, match_clear
+from mottrack.evaluation.metrics.gospa import count_errors, count_gospa, point_figures
+from mottrack.evaluation.metrics.hota import count_hota, hota_figures
+from mottrack.evaluation.metrics.identity import count_identity, identity_figures
+from mottrack.evaluation.metrics.scene import Scene, box_scene, point_scene
+from mottrack.evaluation.metrics.sweep import sweep_clear
+from mottrack.evaluation.metrics.tally import Figures, Tally, pool
 from mottrack.evaluation.mistakes import collect_mistakes
 from mottrack.evaluation.rules import ALL_CLASSES, apply_rules, choose_rules, split_classes, why_classes_differ
-from mottrack.evaluation.scene import Scene, box_scene, point_scene
 from mottrack.evaluation.scores import Scores
 from mottrack.evaluation.settings import DEFAULT_DISTANCE_M, ScoreSettings
-from mottrack.evaluation.sweep import sweep_clear
-from mottrack.evaluation.tally import Figures, Tally, pool
+from mottrack.formats.rows import Rows
+from mottrack.formats.tracks.points import PointRows
+from mottrack.report import plural
 
 _BOX_COLUMNS = ("HOTA", "DetA", "AssA", "MOTA", "MOTP", "IDF1", "IDSW", "FP", "FN", "Frag", "MT", "ML")
 _ERRORS = ("GOSPA", "position_RMSE", "velocity_RMSE")
@@ -39,7 +42,7 @@ class _Part:
 def score_sequences(sequences: Mapping[str, tuple[Rows, Rows]], settings: ScoreSettings, notes: list[str]) -> Scores:
     """`sequences` holds the truth and the tracks of each."""
     truths = {name: truth for name, (truth, _) in sequences.items()}
-    points = next(iter(truths.values())).points
+    points = isinstance(next(iter(truths.values())), PointRows)
     rules = choose_rules(truths) if settings.rules == "auto" else dict.fromkeys(truths, settings.rules)
     plain = [sequences[name] for name in sequences if rules[name] == "plain"]
     obstacle = why_classes_differ([truth for truth, _ in plain], [tracks for _, tracks in plain])
@@ -47,14 +50,16 @@ def score_sequences(sequences: Mapping[str, tuple[Rows, Rows]], settings: ScoreS
 
     parts, mistakes, frames, left_out = [], {}, {}, Counter[str]()
     for name, (truth, tracks) in sequences.items():
-        scene = apply_rules(_scene(truth, tracks, settings), truth, rules[name], name, left_out)
+        whole = _scene(truth, tracks, settings)
+        scene = apply_rules(whole, truth, rules[name], name, left_out)
         scenes = split_classes(scene, truth, tracks) if by_class and rules[name] == "plain" else {ALL_CLASSES: scene}
         matched = []
         for label, scene in scenes.items():
             matches, tally = _count(scene, truth, tracks, settings.official)
             parts.append(_Part(name, label, tally, (scene, _scores_of(tracks)) if settings.amota else None))
             matched.append((scene, matches))
-        mistakes[name], frames[name] = collect_mistakes(truth, tracks, matched), _frame_count(truth, tracks)
+        mistakes[name] = collect_mistakes(truth, tracks, whole.truth.rows, matched)
+        frames[name] = _frame_count(truth, tracks)
 
     def figures(chosen: Iterable[_Part], frame_count: int) -> Figures:
         return _figures(list(chosen), frame_count, settings.official, points)
@@ -66,7 +71,7 @@ def score_sequences(sequences: Mapping[str, tuple[Rows, Rows]], settings: ScoreS
     )
     classes = {label: figures((p for p in parts if p.label == label), all_frames) for label in labels}
     notes = [_describe(rules, settings, points), *notes]
-    notes += [f"Left out {count:,} row{'s' * (count > 1)} {cause}." for cause, count in left_out.items() if count]
+    notes += [f"Left out {plural(count, 'row')} {cause}." for cause, count in left_out.items() if count]
     if obstacle and not settings.ignore_classes and any(truth.has_classes for truth, _ in plain):
         notes.append(f"Classes are not compared, because {obstacle}.")
     if len(classes) > 1 and not any(row["truth_rows"] and row["track_rows"] for row in classes.values()):
@@ -88,13 +93,12 @@ def score_sequences(sequences: Mapping[str, tuple[Rows, Rows]], settings: ScoreS
 
 
 def _scene(truth: Rows, tracks: Rows, settings: ScoreSettings) -> Scene:
-    truth.check()
-    tracks.check()
+    truth_side, track_side = checked_side(truth), checked_side(tracks)
     check_frames(truth, tracks)
-    if not truth.points:
-        return box_scene(truth.side, truth.shapes, tracks.side, tracks.shapes, settings.iou)
+    if not isinstance(truth, PointRows):
+        return box_scene(truth_side, truth.shapes, track_side, tracks.shapes, settings.iou)
     axes, reach_m = min(truth.shapes.shape[1], tracks.shapes.shape[1]), settings.max_distance_m or DEFAULT_DISTANCE_M
-    return point_scene(truth.side, truth.shapes[:, :axes], tracks.side, tracks.shapes[:, :axes], reach_m)
+    return point_scene(truth_side, truth.shapes[:, :axes], track_side, tracks.shapes[:, :axes], reach_m)
 
 
 def _count(scene: Scene, truth: Rows, tracks: Rows, official: bool) -> tuple[Matches, Tally]:
@@ -102,11 +106,11 @@ def _count(scene: Scene, truth: Rows, tracks: Rows, official: bool) -> tuple[Mat
         matches = match_clear(scene, official)
         tally = count_clear(scene, matches, official)
     else:
-        from mottrack.evaluation.accumulator import accumulate  # brings in motmetrics and pandas
+        from mottrack.evaluation.metrics.accumulator import accumulate  # brings in motmetrics and pandas
 
         matches, tally = accumulate(scene)
     tally |= count_rows(scene) | count_hota(scene) | count_identity(scene, official)
-    if truth.points:
+    if isinstance(truth, PointRows):
         tally |= count_gospa(scene) | count_errors(scene, matches.chosen, truth.velocities, tracks.velocities)
     return matches, tally
 

@@ -1,13 +1,18 @@
-"""Find the sequences in a folder, and pair those of two folders by name. No layout is prescribed."""
+"""Find the sequences in a folder, pair those of two folders by name, and read what seqinfo.ini says of one."""
 
 from __future__ import annotations
 
+import configparser
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from mottrack.errors import InputError
 from mottrack.formats.folders import list_files, natural_key
+from mottrack.formats.text import read_text
+from mottrack.limits import MAX_FRAME
+from mottrack.settings import FRAME_RATES, in_range, parse_size
 
 _SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".zip", ".npy", ".npz")
 _TRUTH_NAMES = ("gt", "truth", "ground_truth", "groundtruth", "radar")
@@ -105,3 +110,33 @@ def _holds_frames(files: list[Path]) -> bool:
     if first.suffix.lower() == ".json":
         return bool(re.match(rb'\[\s*\{[^]]*"box"', head)) and b"frame" not in head
     return bool(_LABEL_ROW.match(head))
+
+
+@dataclass(frozen=True)
+class SequenceInfo:
+    path: Path
+    fps: float | None
+    frame_count: int | None
+    image_size: tuple[int, int] | None
+
+
+def sequence_info_path(path: Path) -> Path:
+    """Where the seqinfo.ini for `path` would be: in it, beside it, or one folder up from det/ or gt/."""
+    folder = path.resolve() if (path / "seqinfo.ini").is_file() else path.resolve().parent
+    return (folder.parent if folder.name.lower() in ("det", "gt") else folder) / "seqinfo.ini"
+
+
+def find_sequence_info(path: Path) -> SequenceInfo | None:
+    file = sequence_info_path(path)
+    if not file.is_file():
+        return None
+    parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=(";", "#"))
+    try:
+        parser.read_string(read_text(file))
+        values = {key: value for section in parser.values() for key, value in section.items()}
+        fps = in_range(float(values["framerate"]), FRAME_RATES) if "framerate" in values else None
+        size = parse_size((values["imwidth"], values["imheight"])) if {"imwidth", "imheight"} <= set(values) else None
+        length = int(in_range(int(values["seqlength"]), (0, MAX_FRAME))) if "seqlength" in values else None
+        return SequenceInfo(file, fps, length, size)
+    except (configparser.Error, ValueError) as error:
+        raise InputError(file, None, f"is not a valid seqinfo.ini: {str(error).splitlines()[0]}") from None

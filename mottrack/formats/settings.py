@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from mottrack.limits import MAX_FRAME
-from mottrack.settings import POSITIVE, check_settings, parse_names, parse_size, setting
+from mottrack.settings import POSITIVE, Columns, check_settings, parse_class_names, parse_names, parse_size, setting
 
 
-def _parse_columns(value: Any) -> tuple[str, ...]:
-    return parse_names([f"{role}={name}" for role, name in value.items()] if isinstance(value, dict) else value)
+def _parse_columns(value: Columns) -> tuple[str, ...]:
+    return parse_names([f"{role}={name}" for role, name in value.items()] if isinstance(value, Mapping) else value)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,10 +39,10 @@ class ReadSettings:
         None, "Side in px of the box put around points that have no size.", valid=POSITIVE
     )
     clip: str | None = setting(None, "Which video to take from a file or folder that holds several.")
-    class_names: tuple[str, ...] | None = setting(
+    class_names: tuple[str, ...] | dict[int, str] | None = setting(
         None,
         "Names for class numbers from 0: a list, `coco`, a text file of names or a YOLO data.yaml.",
-        parse=parse_names,
+        parse=parse_class_names,
     )
     classes: tuple[str, ...] | None = setting(None, "Keep only these classes, by name or number.", parse=parse_names)
     min_score: float | None = setting(None, "Ignore boxes that score less.")

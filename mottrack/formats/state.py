@@ -1,4 +1,4 @@
-"""A tracker's saved state: a NumPy .npz file with a JSON header, and never a pickle."""
+"""A tracker's saved state: a NumPy .npz with a JSON header and a plain array for each field, and no pickle."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import numpy as np
 from mottrack.errors import InputError
 from mottrack.formats.arrays import load_arrays
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _HEADER = "mottrack_state"
 
 

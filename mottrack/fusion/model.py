@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from mottrack.core.records import float_record
+from mottrack.core.records import as_record
 from mottrack.fusion.settings import FusionSettings
-from mottrack.projection import Calibration, pose
+from mottrack.geometry.projection import Calibration, pose
+from mottrack.radar.model import FIRST_PARTNER_STATE
 
-# What the camera remembers of a track, in its state's `camera` field: how often it lately had a box; how much wider
-# its boxes are than its footprint, as a log; and the box to report less the projected one,
-# as shares of the box's size.
+# The camera adds the object's height and the level of the ground under it to the radar's filter.
+TALL, GROUND = FIRST_PARTNER_STATE, FIRST_PARTNER_STATE + 1
+# What it remembers of a track, in `partner_notes`: how often it lately had a box; how much wider its boxes are than
+# its footprint, as a log; and the box to report less the projected one, as shares of the box's size.
 RATE, WIDER, NUDGE = range(3)
 USUAL_HEIGHTS_M = {"person": 1.7, "pedestrian": 1.7, "bicycle": 1.1, "cyclist": 1.75, "motorcycle": 1.2, "dog": 0.55}
 USUAL_HEIGHTS_M |= {"car": 1.5, "van": 2.1, "truck": 3.0, "bus": 3.2}
@@ -41,7 +42,7 @@ class CameraModel(NamedTuple):
     least_gain: float  # the log-likelihood ratio that a match needs
     radar_doubt: float  # taken from the evidence of a radar birth, since a box can make it up
     first_gain: float  # the same for a track without a recent box
-    wariness: float  # how fast a match counts for less as its rivals come near it
+    rivalry_power: float  # how fast a match counts for less as its rivals come near it
     radar_bonus: float  # to the gain of a confirmed track that the radar sees
 
 
@@ -64,7 +65,7 @@ PRESETS = {
         seen_share=0.7,
         least_gain=-2,
         first_gain=-1,
-        wariness=2,
+        rivalry_power=2,
         radar_bonus=0,
         radar_doubt=0,
         detection_share=0.4,
@@ -87,25 +88,14 @@ PRESETS = {
         seen_share=0.7,
         least_gain=3.5,
         first_gain=-1.5,
-        wariness=5,
+        rivalry_power=5,
         radar_bonus=14,
         radar_doubt=0.9,
         detection_share=0.8,
     ),
 }
 
-EYE = float_record(
-    to_camera=(3, 4),  # from the tracks' frame
-    focal=2,
-    centre=2,
-    skew=1,
-    lens=8,
-    widest=1,  # the squared tangent up to which the lens model holds
-    size=2,  # of the image in px; if not given, it grows with the boxes
-    size_known=1,
-    level=1,  # of the ground in the tracks' frame, and the variance of that
-    level_variance=1,
-)
+LEARNED = ["size", "level", "level_variance"]  # the fields of the camera's record that change as it runs
 _UNKNOWN_HEIGHT_M, _UNKNOWN_HEIGHT_STD_M = 1.2, 1.5
 
 
@@ -115,15 +105,21 @@ def camera_model(settings: FusionSettings) -> CameraModel:
     return model._replace(tall=model.tall * size, tall_std=model.tall_std * size, **noises)
 
 
-def new_eye(calibration: Calibration, settings: FusionSettings) -> np.ndarray:
-    eye, sensor, matrix = np.zeros(1, EYE), settings.ground.sensor, calibration.camera_matrix
-    eye["to_camera"] = (calibration.radar_to_camera @ np.linalg.inv(pose(sensor.mount_position, sensor.mount_angles)))[
-        :3
-    ]
-    eye["focal"], eye["centre"], eye["skew"] = matrix.diagonal()[:2], matrix[:2, 2], matrix[0, 1]
-    eye["lens"], eye["widest"] = calibration.lens, calibration.widest_squared
-    eye["size"], eye["size_known"] = calibration.image_size or 2 * matrix[:2, 2], calibration.image_size is not None
-    height = calibration.radar_height
-    eye["level"] = sensor.mount_position[2] - (_UNKNOWN_HEIGHT_M if height is None else height)
-    eye["level_variance"] = math.pow(_UNKNOWN_HEIGHT_STD_M, 2) if height is None else 0.0
-    return eye
+def new_camera(calibration: Calibration, settings: FusionSettings) -> np.ndarray:
+    """One record with the preset's numbers and the camera's geometry."""
+    sensor, matrix, height = settings.ground.sensor, calibration.camera_matrix, calibration.radar_height
+    to_radar = np.linalg.inv(pose(sensor.mount_position, sensor.mount_angles))
+    geometry = {
+        "to_camera": (calibration.radar_to_camera @ to_radar)[:3],  # from the tracks' frame
+        "focal": matrix.diagonal()[:2],
+        "centre": matrix[:2, 2],
+        "skew": matrix[0, 1],
+        "lens": calibration.lens,
+        "widest": calibration.widest_squared,
+        "size": np.array(calibration.image_size or 2 * matrix[:2, 2]),  # in px; if not given, it grows with the boxes
+        "size_known": calibration.image_size is not None,
+        "level": sensor.mount_position[2] - (_UNKNOWN_HEIGHT_M if height is None else height),  # of the ground
+        "level_variance": _UNKNOWN_HEIGHT_STD_M**2 if height is None else 0.0,
+        "frame_s": 0.0,  # since the frame before the latest
+    }
+    return as_record(camera_model(settings)._asdict() | geometry)

@@ -8,8 +8,9 @@ import numpy as np
 
 from mottrack.compiled import kernel
 from mottrack.core.records import Record, whole
-from mottrack.radar.ground_filter import principal_axes
-from mottrack.radar.model import GROUND, PX, PY, TALL
+from mottrack.fusion.model import GROUND, TALL
+from mottrack.radar.extended.ground_filter import principal_axes
+from mottrack.radar.model import PX, PY
 
 # Columns of a track's row of expectations. The first three pairs of value and variance are the measurements, and
 # SLOPES holds their derivatives by x, y, the height and the ground's level. CUT_* is how much the image's edge hides.
@@ -22,8 +23,8 @@ Vector = tuple[float, float, float]
 
 
 @kernel
-def _distorted(eye: Record, a: float, b: float) -> tuple[float, float]:
-    k, squared = eye.lens, min(a * a + b * b, eye.widest)
+def _distorted(camera: Record, a: float, b: float) -> tuple[float, float]:
+    k, squared = camera.lens, min(a * a + b * b, camera.widest)
     radial = 1 + squared * (k[0] + squared * (k[1] + squared * k[4]))
     if k[5] or k[6] or k[7]:
         radial /= 1 + squared * (k[5] + squared * (k[6] + squared * k[7]))
@@ -34,8 +35,8 @@ def _distorted(eye: Record, a: float, b: float) -> tuple[float, float]:
 
 
 @kernel
-def _in_camera(eye: Record, x: float, y: float, z: float) -> Vector:
-    T = eye.to_camera
+def _in_camera(camera: Record, x: float, y: float, z: float) -> Vector:
+    T = camera.to_camera
     return (
         T[0, 0] * x + T[0, 1] * y + T[0, 2] * z + T[0, 3],
         T[1, 0] * x + T[1, 1] * y + T[1, 2] * z + T[1, 3],
@@ -44,9 +45,9 @@ def _in_camera(eye: Record, x: float, y: float, z: float) -> Vector:
 
 
 @kernel
-def _slopes(eye: Record, axis: int, tangent: float, depth: float) -> Vector:
+def _slopes(camera: Record, axis: int, tangent: float, depth: float) -> Vector:
     """Of a pixel's coordinate, by x, y and z. Distortion changes them too little to matter to a filter's gain."""
-    T, scale = eye.to_camera, eye.focal[axis] / depth
+    T, scale = camera.to_camera, camera.focal[axis] / depth
     return (
         scale * (T[axis, 0] - tangent * T[2, 0]),
         scale * (T[axis, 1] - tangent * T[2, 1]),
@@ -55,13 +56,13 @@ def _slopes(eye: Record, axis: int, tangent: float, depth: float) -> Vector:
 
 
 @kernel
-def ray_through(eye: Record, u: float, v: float) -> tuple[Vector, Vector]:
+def ray_through(camera: Record, u: float, v: float) -> tuple[Vector, Vector]:
     """The camera's position, and the step along a pixel's ray for each metre of depth, in the tracks' frame."""
-    seen_b = (v - eye.centre[1]) / eye.focal[1]
-    seen_a = (u - eye.centre[0] - eye.skew * seen_b) / eye.focal[0]
-    a, b, T = seen_a, seen_b, eye.to_camera
+    seen_b = (v - camera.centre[1]) / camera.focal[1]
+    seen_a = (u - camera.centre[0] - camera.skew * seen_b) / camera.focal[0]
+    a, b, T = seen_a, seen_b, camera.to_camera
     for _ in range(8):
-        now_a, now_b = _distorted(eye, a, b)
+        now_a, now_b = _distorted(camera, a, b)
         a, b = a + seen_a - now_a, b + seen_b - now_b
     origin = (
         -T[0, 0] * T[0, 3] - T[1, 0] * T[1, 3] - T[2, 0] * T[2, 3],
@@ -76,12 +77,12 @@ def ray_through(eye: Record, u: float, v: float) -> tuple[Vector, Vector]:
 
 
 @kernel
-def project_track(state: Record, eye: Record, wider: float, out: np.ndarray, row: int) -> bool:
+def project_track(state: Record, camera: Record, wider: float, out: np.ndarray, row: int) -> bool:
     """Fill a row of expectations from the block that stands on the track's footprint. Returns whether it is in view."""
     mean = state.mean
-    middle = _in_camera(eye, mean[PX], mean[PY], mean[GROUND] + mean[TALL] / 2)
+    middle = _in_camera(camera, mean[PX], mean[PY], mean[GROUND] + mean[TALL] / 2)
     out[row, IN_VIEW] = 0.0
-    if middle[2] < _NEAREST_M or middle[0] ** 2 + middle[1] ** 2 > eye.widest * middle[2] ** 2:
+    if middle[2] < _NEAREST_M or middle[0] ** 2 + middle[1] ** 2 > camera.widest * middle[2] ** 2:
         return False
     greater, lesser, cos, sin = principal_axes((state.extent[0], state.extent[1], state.extent[2]))
     half_length, half_width = math.sqrt(3 * greater), math.sqrt(3 * lesser)
@@ -91,11 +92,11 @@ def project_track(state: Record, eye: Record, wider: float, out: np.ndarray, row
     for corner in range(8):
         along, across = half_length if corner & 1 else -half_length, half_width if corner & 2 else -half_width
         x, y = mean[PX] + along * cos - across * sin, mean[PY] + along * sin + across * cos
-        seen = _in_camera(eye, x, y, mean[GROUND] + (mean[TALL] if corner & 4 else 0.0))
+        seen = _in_camera(camera, x, y, mean[GROUND] + (mean[TALL] if corner & 4 else 0.0))
         depth = max(seen[2], _NEAREST_M)
         tangent = seen[1] / depth
-        a, b = _distorted(eye, seen[0] / depth, tangent)
-        u, v = eye.focal[0] * a + eye.skew * b + eye.centre[0], eye.focal[1] * b + eye.centre[1]
+        a, b = _distorted(camera, seen[0] / depth, tangent)
+        u, v = camera.focal[0] * a + camera.skew * b + camera.centre[0], camera.focal[1] * b + camera.centre[1]
         left, right = min(left, u), max(right, u)
         if v > bottom:
             bottom, lowest = v, (tangent, depth)
@@ -103,8 +104,8 @@ def project_track(state: Record, eye: Record, wider: float, out: np.ndarray, row
             top, highest = v, (tangent, depth)
 
     centre, reach = (left + right) / 2, (right - left) / 2 * math.exp(wider)
-    left, right = max(centre - reach, 0.0), min(centre + reach, eye.size[0])
-    shown_top, shown_bottom = max(top, 0.0), min(bottom, eye.size[1])
+    left, right = max(centre - reach, 0.0), min(centre + reach, camera.size[0])
+    shown_top, shown_bottom = max(top, 0.0), min(bottom, camera.size[1])
     if right - left < 1 or shown_bottom - shown_top < 1:
         return False
     out[row, CENTRE], out[row, BOTTOM] = (left + right) / 2, shown_bottom
@@ -112,8 +113,8 @@ def project_track(state: Record, eye: Record, wider: float, out: np.ndarray, row
     out[row, CUT_ACROSS], out[row, CUT_DOWN] = 2 * reach - out[row, WIDTH], bottom - top - out[row, HEIGHT]
     out[row, IN_VIEW] = out[row, WIDTH] / (2 * reach)
 
-    u_slopes = _slopes(eye, whole(0), middle[0] / middle[2], middle[2])
-    foot, head = _slopes(eye, whole(1), lowest[0], lowest[1]), _slopes(eye, whole(1), highest[0], highest[1])
+    u_slopes = _slopes(camera, whole(0), middle[0] / middle[2], middle[2])
+    foot, head = _slopes(camera, whole(1), lowest[0], lowest[1]), _slopes(camera, whole(1), highest[0], highest[1])
     slopes = (
         (u_slopes[0], u_slopes[1], u_slopes[2] / 2, u_slopes[2]),
         (foot[0], foot[1], 0.0, foot[2]),

@@ -11,7 +11,7 @@ from scipy.optimize import least_squares
 
 from mottrack.errors import MottrackError
 from mottrack.fusion.model import CameraModel
-from mottrack.projection import CAMERA_AXES, Calibration, pose
+from mottrack.geometry.projection import CAMERA_AXES, Calibration, pose
 from mottrack.radar.settings import SensorSettings
 from mottrack.results import TrackLog
 

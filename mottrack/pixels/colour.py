@@ -1,4 +1,4 @@
-"""A cheap descriptor of a box's look: a colour histogram for each of its upper, middle and lower part."""
+"""A cheap descriptor of a box's appearance: a colour histogram for each of its upper, middle and lower part."""
 
 from __future__ import annotations
 

@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from mottrack.settings import check_settings, setting
+from mottrack.settings import Detector, PathName, check_settings, setting
+
+
+def _parse_detector(value: PathName | Detector) -> str | Detector:
+    return value if callable(value) else os.fspath(value)
 
 
 @dataclass(frozen=True, kw_only=True)
 class PixelSettings:
     """Using the pictures"""
 
-    detector: str | None = setting(
+    detector: str | Detector | None = setting(
         None,
         "Without --detections: an object-detection model on Hugging Face or in a folder, such as "
         "facebook/detr-resnet-50. Unset: moving objects, for a fixed camera.",
+        parse=_parse_detector,
     )
     detector_score: float = setting(0.3, "The least score that the model reports.", valid=(0, 1))
     device: str | None = setting(None, "Where the model runs, such as cpu or cuda:1. Unset: a GPU if there is one.")

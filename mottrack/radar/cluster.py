@@ -43,10 +43,10 @@ def cluster_points(points: Any, cluster_m: float, min_points: int = 2, clusterin
     """
     settings = ChainSettings(cluster_m=cluster_m, min_points=min_points, clustering=clustering)
     given, scan = as_points(points), Points(SensorSettings(), 0.0)
-    scan.load(given)
+    scan.load(given, 0.0)
     found, labels = np.zeros((scan.count, CLUSTER_COLUMNS)), np.full(len(given), -1)
     own_labels = np.empty(scan.count, np.int64)
-    count = _cluster.call(scan.rows, cluster_m, min_points, settings.clustering == "dbscan", own_labels, found)
+    count = _cluster.unchecked(scan.rows, cluster_m, min_points, settings.clustering == "dbscan", own_labels, found)
     labels[scan.rows[: scan.count, SOURCE].astype(int)], found = own_labels, found[:count]
     doppler = np.where(found[:, HAS_DOPPLER] > 0, found[:, DOPPLER], np.nan)
     return Clusters(labels, found[:, :2], found[:, BOX:], doppler, found[:, RCS], found[:, COUNT].astype(int))

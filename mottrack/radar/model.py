@@ -9,8 +9,8 @@ from mottrack.core.lifecycle import Rules
 from mottrack.core.records import float_record
 from mottrack.radar.settings import GroundSettings
 
-# A camera adds the object's height and the level of the ground under it to the filter. A radar alone leaves them 0.
-PX, PY, VX, VY, TALL, GROUND = range(6)
+# A partner is a second sensor of the same tracks. It may use the filter's last two states, which the radar leaves 0.
+PX, PY, VX, VY, FIRST_PARTNER_STATE = range(5)
 STATE = float_record(
     mean=6,
     cov=(6, 6),
@@ -28,10 +28,10 @@ STATE = float_record(
     radar_share=1,  # how well its returns have lately stood out from other tracks' and clutter's, 0 to 1
     radar_streak=1,
     point=1,  # the row of its best return in the latest scan, or -1
-    box=1,  # the same for its box in the latest frame
+    partner_row=1,  # the same for the partner's latest detections
     radar_s=1,  # since each sensor last saw it; inf if it never has
-    camera_s=1,
-    camera=6,  # what else the camera remembers of it
+    partner_s=1,
+    partner_notes=6,  # what else the partner remembers of it
 )
 
 
@@ -73,7 +73,7 @@ class Model(NamedTuple):
     lost: float  # the evidence that a confirmed track keeps while it waits for its object
     merge: float  # squared distance, in extents, under which two tracks of one Doppler are one
     echo_ratio: float  # a track with this many times fewer returns than a nearer one, of like Doppler, is its echo
-    patience_s: float  # how long the radar's misses count against a track that a camera keeps seeing
+    patience_s: float  # how long the radar's misses count against a track that a partner keeps seeing
     # Clutter
     static_mps: float
     cell_m: float
@@ -84,7 +84,6 @@ class Model(NamedTuple):
     keep_static: float = 0
     caution: float = 0
     dimensions: float = 4  # of the filter that are in use
-    ground_wander: float = 0  # density of the ground's level, for each m² of range
 
 
 VEHICLES = Model(
@@ -169,6 +168,7 @@ PEOPLE = Model(
     alertness=1,
     jolt=0.003,
 )
+MATCH_M = {"people": 1.0, "vehicles": 3.0}  # a track is on its target within this distance
 PRESETS = {"people": PEOPLE, "vehicles": VEHICLES}
 FAINTEST = -9.0  # the evidence below which a tentative track is dropped
 

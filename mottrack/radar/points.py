@@ -10,9 +10,10 @@ import numpy as np
 from mottrack.compiled import Stage, kernel
 from mottrack.core.grid import build_grid
 from mottrack.core.records import Record, float_record, whole
-from mottrack.errors import LimitError, MottrackError
+from mottrack.errors import MottrackError
+from mottrack.formats.radar.memory import as_points
+from mottrack.geometry.projection import rotation
 from mottrack.limits import MAX_DOPPLER_MPS, MAX_POINTS_PER_SCAN, MAX_RANGE_M
-from mottrack.projection import rotation
 from mottrack.radar.settings import SensorSettings
 
 # Columns. Ties in position are broken by the later ones, so the caller's row comes after all that describes a point.
@@ -28,10 +29,12 @@ FRONT = float_record(
     **dict.fromkeys(("min_range", "max_range", "min_rcs", "use_doppler", "static_mps", "estimate_ego"), 1),
     **dict.fromkeys(("range_std", "azimuth_std", "doppler_std"), 1),
     **dict.fromkeys(("right", "left", "farthest", "unusable", "filtered"), 1),  # the view so far, and counts
+    count=1,  # of the latest scan's usable points
+    scan_s=1,  # since the scan before it
 )
 _FLOAT = np.dtype(np.float64)
-_EXPECTED = "expected (n, 2 to 5): range, azimuth[, elevation[, Doppler[, RCS]]]"
 _EGO_GUESSES, _BODY_M = 40, 5.0
+_LEAST_AGREEING = 5  # points; any two agree on some velocity
 _LEAP_MPS, _LEAP_PLACES = 3.0, 8.0  # a sudden change needs more agreement than a few cars and strays can give
 _LOYALTY = 1.7  # how much better than the last estimate another must be; traffic can outnumber the posts for a scan
 
@@ -62,13 +65,14 @@ class Points:
             self.front[name] = value
         self.rows, self.count = np.zeros((64, COLUMNS)), 0
 
-    def load(self, points: Any) -> None:
-        plain = type(points) is np.ndarray and points.dtype is _FLOAT and points.flags.carray
-        if not (plain and points.ndim == 2 and 2 <= points.shape[1] <= 5):
+    def load(self, points: Any, scan_s: float) -> None:
+        """scan_s: since this sensor's last scan."""
+        is_plain = type(points) is np.ndarray and points.dtype is _FLOAT and points.flags.carray
+        if not (is_plain and points.ndim == 2 and 2 <= points.shape[1] <= 5 and len(points) <= MAX_POINTS_PER_SCAN):
             points = as_points(points)
         if len(points) > len(self.rows):
-            self.rows = np.zeros((min(2 * len(_within_limit(points)), MAX_POINTS_PER_SCAN), COLUMNS))
-        self.count = _load.call(points, self.rows, self.front)
+            self.rows = np.zeros((2 * len(points), COLUMNS))
+        self.count = _load.unchecked(points, self.rows, self.front, scan_s)
 
     @property
     def skipped(self) -> dict[str, int]:
@@ -82,25 +86,6 @@ class Points:
         if not abs(vx) + abs(vy) < MAX_DOPPLER_MPS:
             raise MottrackError(f"ego_velocity is {velocity!r}; it must be vx, vy in m/s")
         self.front["ego"] = vx, vy
-
-
-def as_points(points: Any) -> np.ndarray:
-    """A float64 (n, 2 to 5) copy."""
-    try:
-        array = np.array(points, dtype=np.float64, order="C")
-    except (TypeError, ValueError):
-        raise MottrackError(f"points are not rows of numbers of one length; {_EXPECTED}") from None
-    if array.ndim in (1, 2) and len(array) == 0:
-        return np.empty((0, 4))
-    if array.ndim != 2 or not 2 <= array.shape[1] <= 5:
-        raise MottrackError(f"points have the shape {array.shape}; {_EXPECTED}")
-    return _within_limit(array)
-
-
-def _within_limit(points: np.ndarray) -> np.ndarray:
-    if len(points) > MAX_POINTS_PER_SCAN:
-        raise LimitError(f"a scan has {len(points):,} points; the limit is {MAX_POINTS_PER_SCAN:,}")
-    return points
 
 
 @kernel
@@ -134,7 +119,7 @@ def in_view(front: Record, x: float, y: float) -> bool:
 
 
 @Stage
-def _load(given: np.ndarray, rows: np.ndarray, fronts: np.ndarray) -> int:
+def _load(given: np.ndarray, rows: np.ndarray, fronts: np.ndarray, scan_s: float) -> int:
     front, width, count = fronts[0], given.shape[1], whole(0)
     turn, origin, bounds, unsorted = front.turn, front.origin, front.bounds, np.empty((len(given), STATIC))
     for row in range(len(given)):
@@ -172,6 +157,8 @@ def _load(given: np.ndarray, rows: np.ndarray, fronts: np.ndarray) -> int:
         _estimate_ego(front, rows, count)
     for row in range(count):
         rows[row, STATIC] = rows[row, HAS_DOPPLER] != 0 and _is_static(front, rows, row, front.ego[0], front.ego[1])
+    front.count = count
+    front.scan_s = scan_s
     return count
 
 
@@ -186,11 +173,13 @@ def _is_static(front: Record, rows: np.ndarray, row: int, ego_x: float, ego_y: f
 def _estimate_ego(front: Record, rows: np.ndarray, count: int) -> None:
     """The velocity that makes the most points static: the best of the last one and some through two points, refined.
 
-    It stays as it was when fewer than five points agree.
+    It stays as it was when too few points agree.
     """
+    if count < _LEAST_AGREEING:
+        return
     best_x, best_y, most = front.ego[0], front.ego[1], 0.0
     known = best_x != 0 or best_y != 0
-    for guess in range(_EGO_GUESSES + 3 if count >= 5 else 0):
+    for guess in range(_EGO_GUESSES + 3):
         ego_x, ego_y = best_x, best_y
         if 0 < guess <= _EGO_GUESSES:
             one, other = int(guess * 0.7548777 % 1 * count), int(guess * 0.5698403 % 1 * count)  # evenly spread pairs
@@ -211,7 +200,7 @@ def _estimate_ego(front: Record, rows: np.ndarray, count: int) -> None:
                 apart = last < 0 or math.hypot(rows[row, X] - rows[last, X], rows[row, Y] - rows[last, Y]) > _BODY_M
                 places, last = places + (1.0 if apart else 0.1), row
         leap = known and math.hypot(ego_x - front.ego[0], ego_y - front.ego[1]) > _LEAP_MPS and places < _LEAP_PLACES
-        if agreeing >= 5 and not leap and (places > most or guess > _EGO_GUESSES):
+        if agreeing >= _LEAST_AGREEING and not leap and (places > most or guess > _EGO_GUESSES):
             xx, yy, most = xx + 0.01, yy + 0.01, places * (_LOYALTY if guess == 0 and known else 1.0)
             determinant = xx * yy - xy * xy
             best_x = ego_x - (yy * sum_x - xy * sum_y) / determinant

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from mottrack.core.settings import LifecycleSettings
 from mottrack.errors import SettingsError
 from mottrack.limits import MAX_RANGE_M
-from mottrack.settings import check_settings, numbers_like, section, setting
+from mottrack.settings import Numbers, check_settings, numbers_like, section, setting
 
 
-def _parse_region(value: Any) -> tuple[float, ...]:
+def _parse_region(value: Numbers) -> tuple[float, ...]:
     bounds = numbers_like("XMIN,XMAX,YMIN,YMAX", "XMIN,XMAX,YMIN,YMAX,ZMIN,ZMAX")(value)
     if any(low >= high for low, high in zip(bounds[::2], bounds[1::2], strict=True)):
         raise ValueError("it must be XMIN,XMAX,YMIN,YMAX, each minimum below its maximum")

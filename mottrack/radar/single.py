@@ -11,8 +11,8 @@ import numpy as np
 from mottrack.compiled import Stage
 from mottrack.core.pairs import PAIR
 from mottrack.errors import MottrackError
-from mottrack.radar.filters import correct_modes, expect
-from mottrack.radar.motion import KF, STATE, new_design, predict_states
+from mottrack.radar.classic.filters import correct_modes, expect
+from mottrack.radar.classic.motion import KF, STATE, new_design, predict_states
 from mottrack.radar.settings import ChainSettings
 
 
@@ -65,7 +65,7 @@ class TargetFilter:
         if not 0 <= dt_s < math.inf:
             raise MottrackError(f"dt_s is {dt_s:g}; it must be finite, and at least 0")
         if dt_s:
-            predict_states.call(self._states, 1, self._design, dt_s)
+            predict_states.unchecked(self._states, 1, self._design, dt_s)
 
     def update(self, measurement: Sequence[float], std: Sequence[float]) -> None:
         """Absorb range, azimuth and optionally Doppler, with the standard deviation of each."""
@@ -76,12 +76,14 @@ class TargetFilter:
             cos, sin = math.cos(z[1]), math.sin(z[1])
             jacobian = np.array([[cos, -z[0] * sin], [sin, z[0] * cos]])
             z[:2], noise = (z[0] * cos, z[0] * sin), jacobian @ noise @ jacobian.T
-        _update.call(self._states, self._design, z[None], polar, noise[0, 0], noise[0, 1], noise[1, 1], variances[2])
+        _update.unchecked(
+            self._states, self._design, z[None], polar, noise[0, 0], noise[0, 1], noise[1, 1], variances[2]
+        )
 
     def update_position(self, position: Sequence[float], std: float) -> None:
         """Absorb x and y, as a lidar gives them."""
         z, variances = _checked(position, (std, std))
-        _update.call(self._states, self._design, z[None], False, variances[0], 0.0, variances[1], math.inf)
+        _update.unchecked(self._states, self._design, z[None], False, variances[0], 0.0, variances[1], math.inf)
 
 
 def _checked(measurement: Sequence[float], std: Sequence[float]) -> tuple[np.ndarray, np.ndarray]:

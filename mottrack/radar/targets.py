@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from mottrack.core.history import History
 from mottrack.results import FIRST_OWN_COLUMN, FrameResult, TrackLog
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 POSITION = FIRST_OWN_COLUMN
 VELOCITY, FOOTPRINT, COVARIANCE, TARGET_COLUMNS = POSITION + 2, POSITION + 4, POSITION + 7, POSITION + 10
@@ -45,21 +40,13 @@ class Targets(FrameResult):
         """(n, 2, 2) of the positions."""
         return self.rows[:, COVARIANCE + np.array([[0, 1], [1, 2]])]
 
-    def _own_fields(self) -> dict[str, Any]:
-        """The fields of a `TrackLog` beyond those that every tracker has."""
+    def own_fields(self) -> dict[str, Any]:
         extras = dict(zip(("length_m", "width_m", "heading_rad"), self.footprints.T, strict=True))
         return {"positions": self.positions, "velocities": self.velocities, "extras": extras}
 
-    @classmethod
-    def log_of(cls, history: History, class_names: Mapping[int, str] | None = None) -> TrackLog:
-        """A run's results of this kind, as one log."""
-        rows, fields = history.finish()
-        return TrackLog(**fields, **cls(rows, 0.0)._own_fields(), class_names=class_names or {})
+    def move_to(self, time_s: float) -> None:
+        self.positions[:] += self.velocities * (time_s - self.time_s)
+        super().move_to(time_s)
 
     def to_log(self, frame: int = 0) -> TrackLog:
-        history = History(self.rows.shape[1])
-        history.add(frame, self)
-        return self.log_of(history)
-
-    def to_dataframe(self) -> pd.DataFrame:
-        return self.to_log().to_dataframe().drop(columns="frame")
+        return super().to_log(frame).in_frame_order()

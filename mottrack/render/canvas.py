@@ -1,9 +1,10 @@
-"""Smooth, translucent strokes and labels, drawn straight into a picture's YUV planes."""
+"""Smooth, translucent strokes and labels, drawn straight into a picture's YUV planes or into a BGR image."""
 
 from __future__ import annotations
 
 import math
-from functools import cache, lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
 
 import cv2
 import numpy as np
@@ -20,18 +21,26 @@ _LABEL_ROWS = (1, 1.5, 0.5, 2, 0, 2.5, -0.5, 3, -1, 3.5, -1.5)  # places to try,
 class Canvas:
     """Coordinates are pixels. Widths and text sizes are in units, so that a drawing looks alike from 480p to 4K."""
 
-    def __init__(self, picture: Picture) -> None:
-        self.luma, self.chroma = picture.luma, picture.chroma
-        self.width, self.height = picture.size
+    def __init__(self, picture: Picture | np.ndarray) -> None:
+        """A BGR image is drawn on as three planes of full size, with blue in the place of luma."""
+        self._values_of: Callable[[Colour], tuple[float, float, float]]
+        if isinstance(picture, Picture):
+            self.luma, self.chroma = picture.luma, picture.chroma
+            self.width, self.height = picture.size
+            self._values_of = partial(_yuv, is_709=picture.tags[0] == BT709)
+        else:
+            planes = picture.transpose(2, 0, 1)
+            self.luma, self.chroma = planes[0], planes[1:]
+            self.height, self.width = self.luma.shape
+            self._values_of = _bgr
         self.unit = max(1.0, math.sqrt(self.width * self.height) / 950)
-        self._is_709 = picture.tags[0] == BT709
         self._labelled = np.zeros((self.height // _CELL + 1, self.width // _CELL + 1), bool)
 
     def segments(self, ends: np.ndarray, colour: Colour, width: float, opacity: np.ndarray | float = 1.0) -> None:
         """ends: (n, 4) x1, y1, x2, y2. opacity: one for all, or (n,)."""
         rows = np.empty((len(ends), 5))
         rows[:, :4], rows[:, 4] = ends, opacity
-        _stroke(self.luma, self.chroma, rows, width * self.unit / 2, _yuv(colour, self._is_709))
+        _stroke(self.luma, self.chroma, rows, width * self.unit / 2, self._values_of(colour))
 
     def path(self, points: np.ndarray, colour: Colour, width: float, opacity: np.ndarray | float = 1.0) -> None:
         """points: (n, 2). opacity: one for all, or (n - 1,)."""
@@ -60,7 +69,7 @@ class Canvas:
         if right > left and bottom > top:
             mask = np.zeros((bottom - top, right - left), np.uint8)
             cv2.fillPoly(mask, [np.round(corners - (left, top)).astype(np.int32)], 255)
-            _stamp(self.luma, self.chroma, mask, int(left), int(top), opacity, _yuv(colour, self._is_709))
+            _stamp(self.luma, self.chroma, mask, int(left), int(top), opacity, self._values_of(colour))
 
     def label(
         self, text: str, x: float, y: float, fill: Colour, ink: Colour = INK, *, size: float = 13, opacity: float = 0.92
@@ -76,8 +85,8 @@ class Canvas:
         clashes = (np.count_nonzero(self._cells(left, top, width, height)) * _CELL**2 for top in tops)
         top = next((top for top, area in zip(tops, clashes, strict=True) if area < 0.12 * width * height), tops[0])
         self._cells(left, top, width, height)[:] = True
-        _stamp(self.luma, self.chroma, tag, left, top, opacity, _yuv(fill, self._is_709))
-        _stamp(self.luma, self.chroma, letters, left, top, 1.0, _yuv(ink, self._is_709))
+        _stamp(self.luma, self.chroma, tag, left, top, opacity, self._values_of(fill))
+        _stamp(self.luma, self.chroma, letters, left, top, 1.0, self._values_of(ink))
         return width, height
 
     def _cells(self, left: int, top: int, width: int, height: int) -> np.ndarray:
@@ -89,6 +98,11 @@ def _dashes(side: np.ndarray, period: float) -> np.ndarray:
     count = max(2, round(math.hypot(*step) / period))
     shares = (np.arange(count)[:, None] + (0, 0.45)) / (count - 0.55)
     return (start + shares[:, :, None] * step).reshape(-1, 4)
+
+
+def _bgr(colour: Colour) -> tuple[float, float, float]:
+    red, green, blue = map(float, colour)
+    return blue, green, red
 
 
 @cache
@@ -121,10 +135,13 @@ def _tag(text: str, size_px: int) -> tuple[np.ndarray, np.ndarray]:
 @kernel
 def _blend(luma: np.ndarray, chroma: np.ndarray, x: int, y: int, opacity: float, yuv: tuple[float, ...]) -> None:
     luma[y, x] = int(luma[y, x] + opacity * (yuv[0] - luma[y, x]) + 0.5)
-    share = opacity * (0.25 + 0.25 * opacity)  # four pixels share a chroma sample, and each blends into it
+    share = opacity
+    if chroma.shape[1] < luma.shape[0]:  # four pixels share a chroma sample, and each blends into it
+        share *= 0.25 + 0.25 * opacity
+        x, y = x >> 1, y >> 1
     for plane in range(2):
-        old = chroma[plane, y >> 1, x >> 1]
-        chroma[plane, y >> 1, x >> 1] = int(old + share * (yuv[1 + plane] - old) + 0.5)
+        old = chroma[plane, y, x]
+        chroma[plane, y, x] = int(old + share * (yuv[1 + plane] - old) + 0.5)
 
 
 @kernel

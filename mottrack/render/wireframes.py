@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from mottrack.geometry3d import EDGES, corners_of, project_lines
+from mottrack.geometry.boxes3d import EDGES, corners_of, project_lines
 from mottrack.render.canvas import BLACK, INK, Canvas
 from mottrack.render.palette import id_colour
 from mottrack.results import TrackLog

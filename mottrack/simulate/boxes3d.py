@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from mottrack.geometry3d import YAW, image_boxes
-from mottrack.projection import pose, transformed
+from mottrack.geometry.boxes3d import YAW, image_boxes
+from mottrack.geometry.projection import pose, transformed
 from mottrack.results import TrackLog
 
 FPS, IMAGE_SIZE = 10, (1242, 375)

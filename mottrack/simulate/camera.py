@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mottrack.projection import CAMERA_AXES, Calibration, pose
+from mottrack.geometry.projection import CAMERA_AXES, Calibration, pose
 from mottrack.settings import check_settings, numbers_like, parse_size, setting
 from mottrack.simulate.truth import Truth
 
@@ -15,7 +15,7 @@ _LEAST_VISIBLE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
-class Footage:
+class CameraFrames:
     """times_s: (frames,) on the camera's clock. detections: for each frame, (n, 6) x1, y1, x2, y2, score, class.
 
     truth: at the frames' true times. boxes: (frames, targets, 4) the true boxes, NaN out of view. dark: (frames,).
@@ -26,6 +26,10 @@ class Footage:
     truth: Truth
     boxes: np.ndarray
     dark: np.ndarray
+
+    @property
+    def class_names(self) -> dict[int, str]:
+        return dict(CLASS_NAMES)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,7 +75,7 @@ class Camera:
         heights = np.broadcast_to(np.repeat([0, 1], 4) * truth.sizes[:, 2:] - self.radar_height, ground.shape)
         return self.calibration.project(np.stack([ground.real, ground.imag, heights], axis=-1))
 
-    def observe(self, truth: Truth) -> Footage:
+    def observe(self, truth: Truth) -> CameraFrames:
         rng, (width, height) = np.random.default_rng([self.seed, 2]), self.image_size
         truth = truth.at(truth.times_s[0] + np.arange(int(np.ptp(truth.times_s) * self.fps + 1e-6) + 1) / self.fps)
         pixels, edges = self.cuboids(truth), np.array([width, height] * 2)
@@ -100,7 +104,7 @@ class Camera:
                 [corner, far_corner, rng.uniform(0.3, 0.6, len(corner)), rng.integers(0, 3, len(corner))]
             )
             detections.append(np.empty((0, 6)) if is_dark else rng.permutation(np.vstack([real, false])))
-        return Footage(truth.times_s - self.time_offset_s, detections, truth, boxes, dark)
+        return CameraFrames(truth.times_s - self.time_offset_s, detections, truth, boxes, dark)
 
 
 def _areas(boxes: np.ndarray) -> np.ndarray:

@@ -6,12 +6,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
-from typing import Any, Literal
+from typing import Literal, Unpack
 
 import numpy as np
 
 from mottrack.errors import SettingsError
-from mottrack.settings import NOT_NEGATIVE, build, check_settings, numbers_like, setting
+from mottrack.keywords import TargetKeywords
+from mottrack.settings import NOT_NEGATIVE, build, check_settings, numbers_like, setting, spells_out
 from mottrack.simulate.radar import Radar
 from mottrack.simulate.truth import Truth
 
@@ -87,7 +88,8 @@ class Scenario:
         self.duration, self.dt, self.seed = timing.duration, timing.dt, timing.seed
         self.targets: list[Target] = []
 
-    def add_target(self, start_state: Sequence[float], motion: str = "cv", **details: Any) -> int:
+    @spells_out(Target)
+    def add_target(self, start_state: Sequence[float], motion: str = "cv", **details: Unpack[TargetKeywords]) -> int:
         """Add a target at x, y, vx, vy, and return its id. details: any other field of `Target`."""
         self.targets.append(build(Target, {"start_state": start_state, "motion": motion, **details}))
         return len(self.targets)

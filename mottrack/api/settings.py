@@ -1,0 +1,255 @@
+"""What each function takes beside its inputs. Nothing here imports numba, OpenCV or PyAV, so `--help` is quick."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from mottrack.boxes.settings import BoxSettings
+from mottrack.boxes3d.settings import Box3DSettings
+from mottrack.counting.settings import CountSettings, ViewSettings
+from mottrack.errors import SettingsError
+from mottrack.formats.boxes3d.settings import DriveSettings
+from mottrack.formats.radar.settings import RadarReadSettings, SerialSettings
+from mottrack.formats.settings import ReadSettings
+from mottrack.fusion.settings import FusionSettings
+from mottrack.pixels.settings import PixelSettings
+from mottrack.radar.settings import RadarSettings
+from mottrack.settings import (
+    FRAME_RATES,
+    NOT_NEGATIVE,
+    POSITIVE,
+    REQUIRED,
+    check_settings,
+    flag,
+    given_names,
+    parse_size,
+    section,
+    setting,
+)
+
+_FOR_FILES_OF_BOXES = ("format", "columns", "first_frame", "stride", "point_size", "clip")
+
+
+@dataclass(frozen=True, kw_only=True)
+class StateFiles:
+    """Carrying ids across files"""
+
+    save_state: Path | None = setting(None, "Write the tracker's state at the end, for --resume.", writes=True)
+    resume: Path | None = setting(None, "Go on from a saved state, with its ids and its settings.")
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+
+def is_stream(video: str | None) -> bool:
+    """Whether the video is a camera or a network stream."""
+    video = video or ""
+    is_camera = (video.isdecimal() and not Path(video).exists()) or video.startswith("/dev/video")
+    return is_camera or bool(re.match(r"(rtsps?|rtmps?|https?|udp|srt)://", video, re.IGNORECASE))
+
+
+def is_live(video: str | None, detections: Any) -> bool:
+    return is_stream(video) or (video is None and isinstance(detections, Path) and detections == Path("-"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackSettings:
+    """Inputs and outputs"""
+
+    fps: float | None = setting(None, "Frames a second. Unset: from the video, or seqinfo.ini.", valid=FRAME_RATES)
+    output: Path | None = setting(
+        None,
+        "The tracks: .txt (MOTChallenge), .csv, .jsonl or .zip (CVAT). - is JSON Lines on standard output.",
+        alias="-o",
+        writes=True,
+    )
+    overlay: Path | None = setting(
+        None, "The video with the tracks drawn on it: .mp4, .mov, .mkv or .gif.", writes=True
+    )
+    show: bool = setting(False, "Show the overlay in a window. Q or Esc closes it.")
+    trail_s: float = setting(2.0, "The length of the trails in the overlay.", valid=(0, 600))
+    online: bool = setting(False, "Use no later frame, as on a live source: no linking, filling or smoothing.")
+    truth: Path | None = setting(None, "Score the tracks against this file, and mark their mistakes in the overlay.")
+    apply_to: Literal["both", "detections"] | None = setting(
+        None, "Whether the flags under `Reading boxes` describe the truth too. Unset: it asks if that matters."
+    )
+    show_learned: bool = setting(False, "Add what the tracker learned of each class to the summary.")
+    debug_log: Path | None = setting(
+        None, "Write each frame's predictions, velocities and costs to this CSV file.", writes=True
+    )
+    duration_s: float | None = setting(None, "Stop a live source after this long.", valid=POSITIVE)
+    reconnect_s: float = setting(300.0, "How long to keep trying when a live source drops.", valid=NOT_NEGATIVE)
+    tracking: BoxSettings = section(BoxSettings)
+    reading: ReadSettings = section(ReadSettings)
+    pixels: PixelSettings = section(PixelSettings)
+    counting: CountSettings = section(CountSettings)
+    view: ViewSettings = section(ViewSettings)
+    state: StateFiles = section(StateFiles)
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+    def check_inputs(self, video: str | None, detections: Any) -> None:
+        """Refuse the settings that these inputs would leave without an effect."""
+        given = given_names(self)
+
+        def refuse(names: tuple[str, ...], cause: str) -> None:
+            if name := next((name for name in names if name in given), None):
+                raise SettingsError(f"{flag(name)} {cause}")
+
+        if video is None:
+            refuse(("overlay", "show", "detector", "colour", "snapshot"), "needs a video")
+            if self.pixels.estimates_motion:
+                raise SettingsError("--camera-motion estimate needs a video")
+            if detections is None:
+                raise SettingsError("give a video, --detections, or both")
+        if detections is None:
+            refuse(_FOR_FILES_OF_BOXES, "describes --detections, and there are none")
+        elif self.pixels.detector is not None or self.pixels.save_detections:
+            raise SettingsError("--detections leaves nothing for --detector or --save-detections to do; choose one")
+        if not isinstance(self.pixels.detector, str):
+            refuse(("detector_score", "device"), "is for a model that --detector names")
+        if not is_live(video, detections):
+            refuse(("duration_s", "reconnect_s"), "is for a live source, and this is a recording")
+        elif self.truth or (video and detections is not None):
+            raise SettingsError("--truth and --detections belong to a recording, and cannot follow a live video")
+        else:
+            refuse(("stride",), "is for files; on standard input, give each line its frame or its time_s")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackRadarSettings:
+    """Inputs and outputs"""
+
+    output: Path | None = setting(None, "The tracks, as CSV. `-` is standard output.", alias="-o", writes=True)
+    replay: Path | None = setting(None, "Draw the run from above, as .mp4 or .gif.", writes=True)
+    plot: Path | None = setting(None, "Draw the trajectories and their errors, as .png, .svg or .pdf.", writes=True)
+    smooth: bool = setting(False, "Look ahead: link broken tracks, fill their gaps and smooth their paths.")
+    tracking: RadarSettings = section(RadarSettings)
+    reading: RadarReadSettings = section(RadarReadSettings)
+    serial: SerialSettings = section(SerialSettings)
+    counting: CountSettings = section(CountSettings)
+    state: StateFiles = section(StateFiles)
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FuseSettings:
+    """Inputs and outputs"""
+
+    camera_calibration: Path | None = setting(None, "A ROS camera file or KITTI calibration, for the camera's part.")
+    video: Path | None = setting(None, "The video or folder of images, for its timing and the overlay.")
+    fps: float | None = setting(None, "Frames a second, in place of the video's own timing.", valid=FRAME_RATES)
+    frame_times: Path | None = setting(None, "A table of each frame's time on the camera's clock.")
+    output: Path | None = setting(None, "The tracks, as CSV. `-` is standard output.", alias="-o", writes=True)
+    overlay: Path | None = setting(None, "Draw the video beside a view from above, as .mp4 or .gif.", writes=True)
+    refine_calibration: Path | None = setting(
+        None,
+        "Estimate the yaw, pitch and time offset, write the corrected calibration here, and track with it.",
+        writes=True,
+    )
+    smooth: bool = setting(False, "Look ahead: link broken tracks, fill their gaps and smooth their paths.")
+    tracking: FusionSettings = section(FusionSettings)
+    radar_reading: RadarReadSettings = section(RadarReadSettings)
+    reading: ReadSettings = section(ReadSettings)
+    counting: CountSettings = section(CountSettings)
+    state: StateFiles = section(StateFiles)
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        if self.fps is not None and self.frame_times is not None:
+            raise SettingsError("--fps and --frame-times are both given; choose one")
+        if self.refine_calibration and self.state.resume:
+            raise SettingsError("--resume keeps the saved calibration, so --refine-calibration cannot go with it")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Picture3DSettings:
+    """Pictures, of one sequence"""
+
+    replay: Path | None = setting(None, "Write the tracks as seen from above: .mp4 or .gif.", writes=True)
+    video: Path | None = setting(None, "The camera's video, or its folder of images.")
+    overlay: Path | None = setting(
+        None, "Write the video with 3D boxes drawn on it. It needs --video and --calib.", writes=True
+    )
+    draw_above: float = setting(0.5, "Draw only the tracks whose mean score is at least this.")
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        if (self.video is None) != (self.overlay is None):
+            raise SettingsError("--video and --overlay go together")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Track3DSettings:
+    """Inputs and outputs"""
+
+    output: Path | None = setting(
+        None,
+        "A folder for KITTI results, or .json for nuScenes. For one sequence also .txt or .csv.",
+        alias="-o",
+        writes=True,
+    )
+    image_size: tuple[int, int] | None = setting(
+        None,
+        "The camera's image, to which predicted boxes are clipped. Unset: the video's, or 1242x375.",
+        parse=parse_size,
+    )
+    smooth: bool = setting(False, "Look ahead: link broken tracks, fill their gaps, smooth them, and fix their size.")
+    reading: DriveSettings = section(DriveSettings)
+    tracking: Box3DSettings = section(Box3DSettings)
+    state: StateFiles = section(StateFiles)
+    pictures: Picture3DSettings = section(Picture3DSettings)
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        if self.pictures.overlay and self.reading.calib is None:
+            raise SettingsError("--overlay needs --calib")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CountTracksSettings:
+    """Inputs and outputs"""
+
+    fps: float | None = setting(
+        None, "Frames a second. Unset: from the tracks' times, or the video.", valid=FRAME_RATES
+    )
+    video: Path | None = setting(None, "The video, for its timing and size, --overlay and --snapshot.")
+    overlay: Path | None = setting(None, "The video with the tracks and the running totals drawn on it.", writes=True)
+    output: Path | None = setting(None, "The tracks again, with ground positions and speeds.", alias="-o", writes=True)
+    units: Literal["px", "m"] | None = setting(
+        None, "What the lines and zones are in. Unset: metres if the tracks have positions."
+    )
+    counting: CountSettings = section(CountSettings)
+    view: ViewSettings = section(ViewSettings)
+    reading: ReadSettings = section(ReadSettings)
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        if (self.overlay or self.view.snapshot) and self.video is None:
+            raise SettingsError("--overlay and --snapshot need --video")
+
+
+@dataclass(frozen=True, kw_only=True)
+class TuneSettings:
+    """Inputs and outputs"""
+
+    apply_to: Literal["both", "detections"] | None = setting(
+        None, "Whether the flags under `Reading boxes` describe the truth too. Unset: it asks if that matters."
+    )
+    output: Path = setting(REQUIRED, "The YAML file to write, for `track --config`.", alias="-o", writes=True)
+    fps: float | None = setting(None, "Frames a second. Unset: from seqinfo.ini.", valid=FRAME_RATES)
+    online: bool = setting(False, "Tune for `track --online` and `BoxTracker`, without look-ahead.")
+    metric: Literal["HOTA", "IDF1", "MOTA"] = setting("HOTA", "The figure to raise.")
+    trials: int = setting(80, "How many settings to try.", valid=(1, 100_000))
+    seed: int = setting(0, "Of the search.", valid=(0, 2**31))
+    tracking: BoxSettings = section(BoxSettings)
+    reading: ReadSettings = section(ReadSettings)
+
+    def __post_init__(self) -> None:
+        check_settings(self)

@@ -1,0 +1,1 @@
+"""The box tracker's method, compiled. docs/method.md explains it."""

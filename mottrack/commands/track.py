@@ -1,0 +1,46 @@
+"""`mottrack track`."""
+
+from __future__ import annotations
+
+import dataclasses
+from dataclasses import dataclass
+from pathlib import Path
+
+from mottrack.api.settings import TrackSettings, is_live
+from mottrack.errors import SettingsError
+from mottrack.report import Progress, Report
+from mottrack.settings import check_settings, section, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrackCommand:
+    """Track boxes in a video, and draw the tracks on it.
+
+    mottrack track video.mp4 --detections det.txt -o tracks.csv --overlay tracks.mp4
+    """
+
+    video: str | None = setting(
+        None, "A video, a folder of images, a webcam's number or a stream's address.", positional=True
+    )
+    detections: Path | None = setting(None, "A detector's file or folder. - reads JSON Lines from standard input.")
+    settings: TrackSettings = section(TrackSettings)
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+        self.settings.check_inputs(self.video, self.detections)
+
+    def run(self, progress: Progress) -> Report:
+        from mottrack.api.track import run_track, write_first_frame
+
+        settings = self.settings
+        if is_live(self.video, self.detections):
+            settings = dataclasses.replace(settings, output=settings.output or Path("-"))
+        results = (settings.output, settings.overlay, settings.show, settings.truth, settings.debug_log)
+        if not (
+            any(results) or settings.pixels.save_detections or settings.state.save_state or settings.counting.writes
+        ):
+            if settings.view.snapshot and self.video:
+                return write_first_frame(Path(self.video).expanduser(), settings)
+            if not settings.counting.counts:
+                raise SettingsError("nothing would be written; give -o tracks.csv, --overlay tracks.mp4 or both")
+        return run_track(self.detections, self.video, settings, progress).report

@@ -1,0 +1,1 @@
+"""The metrics, on arrays that have been checked and paired."""

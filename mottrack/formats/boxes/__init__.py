@@ -1,0 +1,1 @@
+"""Image boxes: detections, truth and other trackers' results."""

@@ -1,0 +1,1 @@
+"""3D boxes: KITTI, AB3DMOT and nuScenes."""

@@ -1,0 +1,56 @@
+"""How to read a radar recording, where the file itself does not say."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from mottrack.settings import FRAME_RATES, POSITIVE, check_settings, parse_names, setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class RadarReadSettings:
+    """Reading radar files"""
+
+    radar_columns: tuple[str, ...] | None = setting(
+        None,
+        "What each column holds, in order, from frame, time, x, y, z, range, azimuth, elevation, doppler and rcs. "
+        "Any other word skips a column.",
+        parse=parse_names,
+    )
+    axes: Literal["x-forward", "y-forward"] | None = setting(
+        None, "Of x, y columns: x forward and y left, or y forward and x right. Unset: whichever the points prove."
+    )
+    length_unit: Literal["m", "cm", "mm", "km", "ft"] | None = setting(
+        None, "Of x, y, z and range, where their names do not say. Unset: m."
+    )
+    angle_unit: Literal["rad", "deg"] | None = setting(None, "Of azimuth and elevation, where their names do not say.")
+    azimuth_positive: Literal["left", "right"] | None = setting(
+        None, "The side on which the file's azimuth is positive. Unset: left."
+    )
+    doppler_positive: Literal["receding", "approaching"] = setting("receding", "What a positive Doppler means.")
+    time_unit: Literal["s", "ms", "us", "ns"] | None = setting(None, "Of times, where their name does not say.")
+    scan_rate: float | None = setting(None, "Scans a second, in place of the file's times.", valid=FRAME_RATES)
+    scan_times: Path | None = setting(None, "A table of frame and time, for points that have only a frame.")
+    ti_config: Path | None = setting(
+        None, "The .cfg of a TI sensor, which SDK 2 needs for Doppler. Unset: the one beside the capture."
+    )
+
+    def __post_init__(self) -> None:
+        check_settings(self)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SerialSettings:
+    """Reading a TI sensor live"""
+
+    baud: int = setting(921_600, "Of the data port.", valid=(50, 1e8))
+    control_port: Path | None = setting(None, "The sensor's other port. With it, `--ti-config` is sent to start it.")
+    duration_s: float | None = setting(None, "Stop after this long. Unset: at Ctrl-C.", valid=POSITIVE)
+    record: Path | None = setting(
+        None, "Also save the port's bytes, as a capture that can be tracked again.", writes=True
+    )
+
+    def __post_init__(self) -> None:
+        check_settings(self)

@@ -1,0 +1,1 @@
+"""Finished tracks of any sensor."""

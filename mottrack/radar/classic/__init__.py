@@ -1,0 +1,1 @@
+"""The classic chain: cluster the points, associate the clusters, and filter."""

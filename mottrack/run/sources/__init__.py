@@ -1,0 +1,1 @@
+"""Each sensor's files and live inputs, as steps for the loop."""
