@@ -131,7 +131,7 @@ def test_a_counter_in_a_loop_agrees_with_counting_the_finished_tracks():
     tracker = mottrack.BoxTracker(detections.fps, class_names=detections.class_names)
     counter = mottrack.Counter(line={"gate": [(560, 470), (560, 90)]}, zone=ZONE)
     events = [event for found in detections for event in counter.update(tracker.update(found))]
-    expected = mottrack.track(DETECTIONS, fps=25, online=True, line=LINE, zone=ZONE).counts
+    expected = mottrack.track(DETECTIONS, fps=30, online=True, line=LINE, zone=ZONE).counts
     assert len(detections) == 240 and counter.counts == expected
     assert len(events) > 5 and {event[2:6] for event in events} <= {event[2:6] for event in expected.events}
 

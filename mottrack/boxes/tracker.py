@@ -24,14 +24,15 @@ from mottrack.boxes.kernels.scene import (
 from mottrack.boxes.kernels.sensor import BoxSensor
 from mottrack.boxes.settings import BoxSettings
 from mottrack.boxes.summary import Learned, LeftOut, learned_by_class, left_out
-from mottrack.core.arguments import checked_fps
+from mottrack.core.arguments import checked_fps, frame_step
 from mottrack.core.records import Fields
 from mottrack.core.table import Table
 from mottrack.core.tracker import Tracker
 from mottrack.core.wrapper import SensorTracker
 from mottrack.errors import SettingsError
-from mottrack.formats.boxes.memory import as_detections, is_plain
+from mottrack.formats.boxes.memory import BOX_WIDTHS, as_detections
 from mottrack.formats.tables.classes import names_by_number
+from mottrack.formats.tables.memory import is_plain
 from mottrack.keywords import BoxKeywords
 from mottrack.results import BOX_COLUMNS, Tracks
 from mottrack.settings import ClassNames, Numbers, build, parse_size, spells_out
@@ -85,9 +86,10 @@ class BoxTracker(SensorTracker[Tracks]):
         embeddings: (n, d) an appearance vector for each detection, compared by cosine.
         camera_motion: the 2x3 matrix that takes the last frame's pixels to this one's.
         """
-        with self._lock:
-            time_s, dt_s = self._next_time(time_s, self._frame_s)
-            if not is_plain(detections):
+        self._lock.acquire()  # `with` takes twice as long, which a frame of a few boxes feels
+        try:
+            time_s, dt_s = frame_step(time_s, self._core.time_s, self._frame_s)
+            if not is_plain(detections, BOX_WIDTHS):
                 detections, names = as_detections(detections, self.class_names)
                 self.name_classes(names)
             if embeddings is None and camera_motion is None:
@@ -96,6 +98,8 @@ class BoxTracker(SensorTracker[Tracks]):
                 self._load_with_cues(detections, embeddings, camera_motion)
             self._core.step(self._sensor, time_s, dt_s)
             return self._report(self._shows_tentative)
+        finally:
+            self._lock.release()
 
     def _load_with_cues(self, detections: np.ndarray, embeddings: Any, camera_motion: Any) -> None:
         table = self._core.table

@@ -14,7 +14,7 @@ from mottrack.boxes3d.results import BOX, COLUMNS, VELOCITY, Tracks3D
 from mottrack.boxes3d.sensor import Box3DSensor
 from mottrack.boxes3d.settings import Box3DSettings
 from mottrack.compiled import Stage
-from mottrack.core.arguments import checked_fps
+from mottrack.core.arguments import checked_fps, frame_step
 from mottrack.core.axis_filter import RATE, VARIANCE
 from mottrack.core.records import Fields
 from mottrack.core.table import Table, describe, list_unreported
@@ -71,7 +71,7 @@ class Box3DTracker(SensorTracker[Tracks3D]):
         """
         with self._lock:
             detections = as_detections3d(detections, self.class_names)
-            time_s, dt_s = self._next_time(time_s, 1 / self.fps)
+            time_s, dt_s = frame_step(time_s, self._core.time_s, 1 / self.fps)
             if self._core.time_s > -math.inf and self._posed != (pose is not None):
                 raise MottrackError("give a pose with every frame or with none, as tracks are kept in the poses' axes")
             self._posed = pose is not None

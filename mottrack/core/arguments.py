@@ -28,6 +28,15 @@ def checked_time(time_s: Any) -> float:
     raise MottrackError(f"time_s is {time_s!r}; it must be a finite number of seconds")
 
 
+def frame_step(time_s: Any, last_s: float, frame_s: float) -> tuple[float, float]:
+    """A frame's time, and the step to it. Without a time, it is one frame after the last."""
+    if time_s is None:
+        return last_s + frame_s if last_s > -math.inf else 0.0, frame_s
+    if type(time_s) is float and -math.inf < last_s < time_s < math.inf:  # nearly always, and quicker than the checks
+        return time_s, time_s - last_s
+    return checked_step(time_s, last_s, frame_s)
+
+
 def checked_step(time_s: Any, last_s: float, first_step_s: float, rounding_s: float = 0.0) -> tuple[float, float]:
     """The time as a float, and the step to it. A time within `rounding_s` of the last is the same moment."""
     time_s = checked_time(time_s)

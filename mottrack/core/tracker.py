@@ -57,7 +57,11 @@ class Tracker:
         while pairs.count > len(pairs.rows):
             pairs.grow()
             pairs.count = sensor.gate(table, pairs)
-        getattr(sensor, "associator", self.associator).weigh(pairs, table.count, sensor.count)
+        try:
+            associator = sensor.associator  # type: ignore[attr-defined]
+        except AttributeError:
+            associator = self.associator
+        associator.weigh(pairs, table.count, sensor.count)
         unclaimed = sensor.correct(table, pairs, dt_s)
         if unclaimed:
             table.reserve(table.count + unclaimed)

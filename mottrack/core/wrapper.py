@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 import threading
 from collections.abc import Mapping
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from mottrack.core.arguments import checked_step, checked_time
+from mottrack.core.arguments import checked_time
 from mottrack.core.records import Fields, fields_of, restore_into
 from mottrack.core.tracker import Tracker
 from mottrack.results import FrameResult
@@ -41,13 +40,6 @@ class SensorTracker(Generic[Result]):
     def _remembered(self) -> dict[str, np.ndarray]:
         """All that the sensors carry from step to step, not copied."""
         raise NotImplementedError
-
-    def _next_time(self, time_s: float | None, frame_s: float) -> tuple[float, float]:
-        """A step's time and its length. Without a time, it is one frame after the last."""
-        last_s = self._core.time_s
-        if time_s is None:
-            return last_s + frame_s if last_s > -math.inf else 0.0, frame_s
-        return checked_step(time_s, last_s, frame_s)
 
     def reset(self) -> None:
         """Forget every track and all that was learned, and count ids from 1 again."""

@@ -17,10 +17,11 @@ from mottrack.core.records import Fields
 from mottrack.core.tracker import Tracker
 from mottrack.core.wrapper import SensorTracker
 from mottrack.errors import SettingsError
-from mottrack.formats.boxes.memory import as_detections, is_plain
+from mottrack.formats.boxes.memory import BOX_WIDTHS, as_detections
 from mottrack.formats.radar.calibration import calibration_from
 from mottrack.formats.radar.memory import as_points
 from mottrack.formats.tables.classes import names_by_number
+from mottrack.formats.tables.memory import is_plain
 from mottrack.fusion.camera import CameraSensor
 from mottrack.fusion.delay import DelayLine
 from mottrack.fusion.fused import FUSED_COLUMNS, FusedTracks, report
@@ -95,7 +96,9 @@ class FusionTracker(SensorTracker[FusedTracks]):
         """
         with self._lock:
             time_s = checked_time(time_s) + self.calibration.time_offset_s
-            return self._step_camera(detections if is_plain(detections) else self._as_boxes(detections), time_s)
+            return self._step_camera(
+                detections if is_plain(detections, BOX_WIDTHS) else self._as_boxes(detections), time_s
+            )
 
     def _as_boxes(self, detections: Any) -> np.ndarray:
         boxes, names = as_detections(detections, self.class_names)

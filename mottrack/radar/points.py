@@ -11,7 +11,8 @@ from mottrack.compiled import Stage, kernel
 from mottrack.core.grid import build_grid
 from mottrack.core.records import Record, float_record, whole
 from mottrack.errors import MottrackError
-from mottrack.formats.radar.memory import as_points
+from mottrack.formats.radar.memory import POINT_WIDTHS, as_points
+from mottrack.formats.tables.memory import is_plain
 from mottrack.geometry.projection import rotation
 from mottrack.limits import MAX_DOPPLER_MPS, MAX_POINTS_PER_SCAN, MAX_RANGE_M
 from mottrack.radar.settings import SensorSettings
@@ -32,7 +33,6 @@ FRONT = float_record(
     count=1,  # of the latest scan's usable points
     scan_s=1,  # since the scan before it
 )
-_FLOAT = np.dtype(np.float64)
 _EGO_GUESSES, _BODY_M = 40, 5.0
 _LEAST_AGREEING = 5  # points; any two agree on some velocity
 _LEAP_MPS, _LEAP_PLACES = 3.0, 8.0  # a sudden change needs more agreement than a few cars and strays can give
@@ -67,8 +67,7 @@ class Points:
 
     def load(self, points: Any, scan_s: float) -> None:
         """scan_s: since this sensor's last scan."""
-        is_plain = type(points) is np.ndarray and points.dtype is _FLOAT and points.flags.carray
-        if not (is_plain and points.ndim == 2 and 2 <= points.shape[1] <= 5 and len(points) <= MAX_POINTS_PER_SCAN):
+        if not is_plain(points, POINT_WIDTHS) or len(points) > MAX_POINTS_PER_SCAN:
             points = as_points(points)
         if len(points) > len(self.rows):
             self.rows = np.zeros((2 * len(points), COLUMNS))

@@ -24,7 +24,7 @@ class History:
         """The rows may include tentative tracks, with the id 0."""
         rows = tracks.rows
         if count := len(rows):
-            self._rows += rows.data
+            self._rows.extend(rows)
             self._stamps.extend((step.frame, step.time_s, count))
 
     def to_log(self) -> TrackLog:

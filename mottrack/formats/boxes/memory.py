@@ -22,7 +22,7 @@ from mottrack.limits import MAX_FRAME
 _EXPECTED = "expected (n, 4), (n, 5) or (n, 6): x1, y1, x2, y2[, score[, class]]"
 _NOT_NUMBERS = f"detections are not rows of numbers of one length; {_EXPECTED}"
 _PLACE = Path("detections")
-_FLOAT = np.dtype(np.float64)
+BOX_WIDTHS = (4, 5, 6)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,17 +59,6 @@ class DetectionLog:
         return map(self.__getitem__, range(len(self)))
 
 
-def is_plain(detections: Any) -> bool:
-    """Whether the kernels can take them as they are."""
-    return (
-        type(detections) is np.ndarray
-        and detections.dtype is _FLOAT
-        and detections.ndim == 2
-        and 4 <= detections.shape[1] <= 6
-        and detections.flags.carray
-    )
-
-
 def as_detections(detections: Any, known: Mapping[int, str]) -> tuple[np.ndarray, Mapping[int, str]]:
     """One frame's (n, 4 to 6) copy, and the class names that came with it. known: the names so far."""
     if isinstance(detections, list) and len(detections) == 1 and hasattr(detections[0], "orig_shape"):
@@ -82,7 +71,7 @@ def as_detections(detections: Any, known: Mapping[int, str]) -> tuple[np.ndarray
         return _joined(detections["boxes"], detections.get("scores"), detections.get("labels")), {}
     if (table := named_table(detections, "detections")) is not None:
         return _of_table(table).as_array(known)
-    return as_rows(detections, "detections", (4, 5, 6), _EXPECTED), {}
+    return as_rows(detections, "detections", BOX_WIDTHS, _EXPECTED), {}
 
 
 def _of_ultralytics(results: Any) -> tuple[np.ndarray, Mapping[int, str]]:

@@ -9,18 +9,20 @@ import numpy as np
 
 from mottrack.errors import MottrackError
 from mottrack.formats.tables.classes import read_classes, renumber_classes
-from mottrack.formats.tables.memory import as_rows, named_table
+from mottrack.formats.tables.memory import as_rows, is_plain, named_table
 from mottrack.formats.tables.table import CellTable
 
 _EXPECTED = "expected (n, 7), (n, 8), (n, 9) or (n, 11): x, y, z, yaw, l, w, h[, score[, class[, vx, vy]]]"
+_WIDTHS = (7, 8, 9, 11)
 _BOX = (("x", "cx"), ("y", "cy"), ("z", "cz"), ("yaw", "heading"), ("l", "length"), ("w", "width"), ("h", "height"))
 
 
 def as_detections3d(detections: Any, class_names: Mapping[int, str]) -> np.ndarray:
-    """A float64 copy. class_names: the tracker's, for a table that names its classes."""
-    table = None if type(detections) is np.ndarray and detections.ndim == 2 else named_table(detections, "detections")
-    if table is None:
-        return as_rows(detections, "detections", (7, 8, 9, 11), _EXPECTED)
+    """As the kernels take them. class_names: the tracker's, for a table that names its classes."""
+    if is_plain(detections, _WIDTHS):
+        return detections
+    if (table := named_table(detections, "detections")) is None:
+        return as_rows(detections, "detections", _WIDTHS, _EXPECTED)
     if absent := [names[0] for names in _BOX if table.find(*names) is None]:
         raise MottrackError(f"detections have no column {absent[0]}; {_EXPECTED}")
     box = [_column(table, np.nan, *names) for names in _BOX]

@@ -13,13 +13,14 @@ from mottrack.formats.tables.table import CellTable
 from mottrack.geometry.projection import to_polar
 from mottrack.limits import MAX_POINTS_PER_SCAN
 
+POINT_WIDTHS = (4, 2, 3, 5)  # an empty scan gets the first
 _EXPECTED = "expected (n, 2 to 5): range, azimuth[, elevation[, Doppler[, RCS]]]"
 
 
 def as_points(points: Any) -> np.ndarray:
     """A float64 (n, 2 to 5) copy."""
     table = named_table(points, "points")
-    array = as_rows(points, "points", (4, 2, 3, 5), _EXPECTED) if table is None else _by_name(table)
+    array = as_rows(points, "points", POINT_WIDTHS, _EXPECTED) if table is None else _by_name(table)
     if len(array) > MAX_POINTS_PER_SCAN:
         raise LimitError(f"a scan has {len(array):,} points; the limit is {MAX_POINTS_PER_SCAN:,}")
     return array

@@ -11,6 +11,19 @@ import numpy as np
 from mottrack.errors import MottrackError
 from mottrack.formats.tables.table import CellTable, Lines, Words, to_number
 
+_FLOAT = np.dtype(np.float64)
+
+
+def is_plain(values: Any, widths: tuple[int, ...]) -> bool:
+    """Whether a kernel can take them as they are: float64 rows in C order, with one of these numbers of columns."""
+    return (
+        type(values) is np.ndarray
+        and values.dtype is _FLOAT
+        and values.ndim == 2
+        and values.shape[1] in widths
+        and values.flags.carray
+    )
+
 
 def as_floats(values: Any, complaint: str) -> np.ndarray:
     """A float64 copy, with NaN in place of masked values."""

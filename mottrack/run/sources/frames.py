@@ -46,7 +46,7 @@ class Frame:
 
 
 class Observer:
-    """Makes steps of frames, in their order: runs the detector, and adds embeddings and the camera's motion."""
+    """Completes frames, in their order: runs the detector, and adds embeddings and the camera's motion."""
 
     def __init__(
         self, tracker: BoxTracker, pixels: PixelSettings, reading: ReadSettings, detects: bool, embed: Embedder | None
@@ -64,6 +64,7 @@ class Observer:
             self._warps = read_camera_motion(pixels.camera_motion)
         self.describes = pixels.colour or embed is not None
         self.needs_pictures = detects or self.describes or pixels.estimates_motion
+        self.adds_anything = self.needs_pictures or bool(self._warps)
         if self._detector is not None:
             self._given_names = given_class_names(reading.class_names or ())
             own_names = {} if callable(self._detector) else self._detector.class_names
@@ -80,21 +81,18 @@ class Observer:
         self._add_warp(frame)
         return Frame(frame, time_s, None)
 
-    def observe(
-        self, frame: int, time_s: float, found: np.ndarray | None, picture: Picture | None, embeddings: Any = None
-    ) -> Frame:
-        """found: None for the detector's own."""
-        warp = None
-        if self._warps:
-            self._add_warp(frame)
-            warp, self._pending_warp = self._pending_warp, None
+    def complete(self, step: Frame, picture: Picture | None) -> Frame:
+        """Add to the step, in place, what it lacks. One without detections gets the detector's."""
+        self._add_warp(step.frame)
+        step.camera_motion, self._pending_warp = self._pending_warp, None
         if picture is not None:
-            found = self._detect(picture) if found is None else found
+            if step.detections is None:
+                step.detections = self._detect(picture)
             if self._camera is not None:
-                warp = self._camera.estimate(picture, found)
-            if embeddings is None and self.describes:
-                embeddings = self._describe(picture, found)
-        return Frame(frame, time_s, found, embeddings, warp)
+                step.camera_motion = self._camera.estimate(picture, step.detections)
+            if step.embeddings is None and self.describes:
+                step.embeddings = self._describe(picture, step.detections)
+        return step
 
     def _add_warp(self, frame: int) -> None:
         if (warp := self._warps.get(frame)) is not None:

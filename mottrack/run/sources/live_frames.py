@@ -57,9 +57,9 @@ class LiveFrames:
             if rows is not None:
                 found, names = rows.as_array(tracker.class_names)
                 tracker.name_classes(names)
-                step = observer.observe(frame, time_s, found, None)
+                step = observer.complete(Frame(frame, time_s, found), None)
             elif count % every == 0:
-                step = observer.observe(frame, time_s, None, picture)
+                step = observer.complete(Frame(frame, time_s, None), picture)
             else:
                 step = observer.skip(frame, time_s)
             step.picture = picture

@@ -68,22 +68,22 @@ class RecordedFrames:
         """Once only: the detections' memory is freed at the end, before a long run's peaks."""
         observer, found, embeddings = self._observer, self._found, self._embeddings
         self._found = self._embeddings = None
+        every, phase = self._every, self._phase
         pictures: Iterator[Any] = itertools.repeat(None)
-        spans = frame_spans(self._frame_of_row, self._timing, first, lambda: self._running, 2 * self._every)
+        spans = frame_spans(self._frame_of_row, self._timing, first, lambda: self._running, 2 * every)
         if observer.needs_pictures and self._video is not None:
             observer.warm_up(self._video)
             pictures, spans = self._video.pictures(), frame_spans(self._frame_of_row, self._timing, first)
         steps = progress(zip(spans, pictures, strict=False), self._timing.frame_count - first, "Tracking")
         for (frame, time_s, start, stop), picture in steps:
-            if (frame - self._phase) % self._every == 0:
-                boxes = None if found is None else found[start:stop]
-                yield observer.observe(
-                    frame, time_s, boxes, picture, None if embeddings is None else embeddings[start:stop]
-                )
-            else:
+            if every > 1 and (frame - phase) % every:
                 skipped = observer.skip(frame, time_s)
                 if with_skipped:
                     yield skipped
+                continue
+            boxes = None if found is None else found[start:stop]
+            step = Frame(frame, time_s, boxes, None if embeddings is None else embeddings[start:stop])
+            yield observer.complete(step, picture) if observer.adds_anything else step
 
     def after_trial(self, frames: Iterator[Frame], clock: Clock) -> Iterator[Frame]:
         """The same frames, once a trial run on the opening of them has taught the tracker its estimates."""
