@@ -16,7 +16,7 @@ from functools import cache
 from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypeVar, cast, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, cast, dataclass_transform, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -46,6 +46,21 @@ Columns = str | Iterable[str] | Mapping[str, str]
 Points = Numbers | Iterable[Iterable[float]]
 Detector = Callable[[Any], Any]  # a BGR image to its detections
 NamedPoints = Points | Mapping[str, Points] | tuple[str, Points]
+
+
+@dataclass_transform(frozen_default=True, kw_only_default=True)
+class Settings:
+    """A subclass is a frozen dataclass of `setting`s and `section`s, which converts and checks its values."""
+
+    def __init_subclass__(cls) -> None:
+        dataclasses.dataclass(frozen=True, kw_only=True)(cls)
+
+    def __post_init__(self) -> None:
+        _check_values(self)
+        self.check()
+
+    def check(self) -> None:
+        """Refuse values that do not go together."""
 
 
 def setting(
@@ -166,8 +181,8 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def check_settings(settings: Any) -> None:
-    """Convert each value to its declared type, in place, and check its range. Call it from `__post_init__`."""
+def _check_values(settings: Any) -> None:
+    """Convert each value to its declared type, in place, and check its range."""
     for field, hint in _typed_fields(settings.__class__):
         value = getattr(settings, field.name)
         if field.metadata and value is not field.default:

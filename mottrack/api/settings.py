@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -22,7 +21,7 @@ from mottrack.settings import (
     NOT_NEGATIVE,
     POSITIVE,
     REQUIRED,
-    check_settings,
+    Settings,
     flag,
     given_names,
     parse_size,
@@ -33,15 +32,11 @@ from mottrack.settings import (
 _FOR_FILES_OF_BOXES = ("format", "columns", "first_frame", "stride", "point_size", "clip")
 
 
-@dataclass(frozen=True, kw_only=True)
-class StateFiles:
+class StateFiles(Settings):
     """Carrying ids across files"""
 
     save_state: Path | None = setting(None, "Write the tracker's state at the end, for --resume.", writes=True)
     resume: Path | None = setting(None, "Go on from a saved state, with its ids and its settings.")
-
-    def __post_init__(self) -> None:
-        check_settings(self)
 
 
 def is_stream(video: str | None) -> bool:
@@ -55,8 +50,7 @@ def is_live(video: str | None, detections: Any) -> bool:
     return is_stream(video) or (video is None and isinstance(detections, Path) and detections == Path("-"))
 
 
-@dataclass(frozen=True, kw_only=True)
-class TrackSettings:
+class TrackSettings(Settings):
     """Inputs and outputs"""
 
     fps: float | None = setting(None, "Frames a second. Unset: from the video, or seqinfo.ini.", valid=FRAME_RATES)
@@ -89,9 +83,6 @@ class TrackSettings:
     view: ViewSettings = section(ViewSettings)
     state: StateFiles = section(StateFiles)
 
-    def __post_init__(self) -> None:
-        check_settings(self)
-
     def check_inputs(self, video: str | None, detections: Any) -> None:
         """Refuse the settings that these inputs would leave without an effect."""
         given = given_names(self)
@@ -120,8 +111,7 @@ class TrackSettings:
             refuse(("stride",), "is for files; on standard input, give each line its frame or its time_s")
 
 
-@dataclass(frozen=True, kw_only=True)
-class TrackRadarSettings:
+class TrackRadarSettings(Settings):
     """Inputs and outputs"""
 
     output: Path | None = setting(None, "The tracks, as CSV. `-` is standard output.", alias="-o", writes=True)
@@ -134,12 +124,8 @@ class TrackRadarSettings:
     counting: CountSettings = section(CountSettings)
     state: StateFiles = section(StateFiles)
 
-    def __post_init__(self) -> None:
-        check_settings(self)
 
-
-@dataclass(frozen=True, kw_only=True)
-class FuseSettings:
+class FuseSettings(Settings):
     """Inputs and outputs"""
 
     camera_calibration: Path | None = setting(None, "A ROS camera file or KITTI calibration, for the camera's part.")
@@ -160,16 +146,14 @@ class FuseSettings:
     counting: CountSettings = section(CountSettings)
     state: StateFiles = section(StateFiles)
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         if self.fps is not None and self.frame_times is not None:
             raise SettingsError("--fps and --frame-times are both given; choose one")
         if self.refine_calibration and self.state.resume:
             raise SettingsError("--resume keeps the saved calibration, so --refine-calibration cannot go with it")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Picture3DSettings:
+class Picture3DSettings(Settings):
     """Pictures, of one sequence"""
 
     replay: Path | None = setting(None, "Write the tracks as seen from above: .mp4 or .gif.", writes=True)
@@ -179,14 +163,12 @@ class Picture3DSettings:
     )
     draw_above: float = setting(0.5, "Draw only the tracks whose mean score is at least this.")
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         if (self.video is None) != (self.overlay is None):
             raise SettingsError("--video and --overlay go together")
 
 
-@dataclass(frozen=True, kw_only=True)
-class Track3DSettings:
+class Track3DSettings(Settings):
     """Inputs and outputs"""
 
     output: Path | None = setting(
@@ -206,14 +188,12 @@ class Track3DSettings:
     state: StateFiles = section(StateFiles)
     pictures: Picture3DSettings = section(Picture3DSettings)
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         if self.pictures.overlay and self.reading.calib is None:
             raise SettingsError("--overlay needs --calib")
 
 
-@dataclass(frozen=True, kw_only=True)
-class CountTracksSettings:
+class CountTracksSettings(Settings):
     """Inputs and outputs"""
 
     fps: float | None = setting(
@@ -229,14 +209,12 @@ class CountTracksSettings:
     view: ViewSettings = section(ViewSettings)
     reading: ReadSettings = section(ReadSettings)
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         if (self.overlay or self.view.snapshot) and self.video is None:
             raise SettingsError("--overlay and --snapshot need --video")
 
 
-@dataclass(frozen=True, kw_only=True)
-class TuneSettings:
+class TuneSettings(Settings):
     """Inputs and outputs"""
 
     apply_to: Literal["both", "detections"] | None = setting(
@@ -250,6 +228,3 @@ class TuneSettings:
     seed: int = setting(0, "Of the search.", valid=(0, 2**31))
     tracking: BoxSettings = section(BoxSettings)
     reading: ReadSettings = section(ReadSettings)
-
-    def __post_init__(self) -> None:
-        check_settings(self)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import difflib
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Any, Literal
 
 from mottrack.boxes.constants import CONSTANTS
@@ -13,7 +12,7 @@ from mottrack.settings import (
     NOT_NEGATIVE,
     POSITIVE,
     Names,
-    check_settings,
+    Settings,
     in_range,
     parse_names,
     parse_numbers,
@@ -48,8 +47,7 @@ def _parse_constants(value: str | Mapping[str, float]) -> tuple[tuple[str, float
     return tuple(chosen)
 
 
-@dataclass(frozen=True, kw_only=True)
-class BoxSettings:
+class BoxSettings(Settings):
     """Tracking boxes"""
 
     preset: Literal["default", "sort"] = setting("default", "`sort` is the textbook tracker.")
@@ -93,6 +91,3 @@ class BoxSettings:
         parse=_parse_constants,
     )
     lifecycle: LifecycleSettings = section(LifecycleSettings)
-
-    def __post_init__(self) -> None:
-        check_settings(self)

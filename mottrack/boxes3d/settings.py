@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass
 from typing import Literal
 
 from mottrack.core.settings import LifecycleSettings
-from mottrack.settings import NOT_NEGATIVE, check_settings, in_range, parse_numbers, section, setting
+from mottrack.settings import NOT_NEGATIVE, Settings, in_range, parse_numbers, section, setting
 
 AFFINITIES = ("likelihood", "iou", "giou", "distance")
 _GATES = {"likelihood": (0.1, 100), "iou": (0, 1), "giou": (-0.99, 1), "distance": (1e-3, 1e4)}
@@ -26,8 +25,7 @@ def parse_affinity(value: str | tuple[str, str, float | None]) -> tuple[str, str
     return (parts[1] or "").strip(), measure, None if gate is None else in_range(gate, _GATES[measure])
 
 
-@dataclass(frozen=True, kw_only=True)
-class Box3DSettings:
+class Box3DSettings(Settings):
     """Tracking 3D boxes"""
 
     preset: Literal["default", "sort"] = setting(
@@ -57,6 +55,3 @@ class Box3DSettings:
         valid=(1, 360),
     )
     lifecycle: LifecycleSettings = section(LifecycleSettings)
-
-    def __post_init__(self) -> None:
-        check_settings(self)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import Counter
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,7 +12,7 @@ from mottrack.commands.track import TrackCommand
 from mottrack.commands.track3d import Track3DCommand
 from mottrack.errors import SettingsError
 from mottrack.report import Progress, Report
-from mottrack.settings import REQUIRED, build, check_settings, setting
+from mottrack.settings import REQUIRED, Settings, build, setting
 
 BATCHED: dict[str, type] = {
     "track": TrackCommand,
@@ -23,8 +22,7 @@ BATCHED: dict[str, type] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class BatchCommand:
+class BatchCommand(Settings):
     """Run a tracking command over many inputs, and skip those that are already done.
 
     mottrack batch track clips/ -o results/ --overlay '{out}/{name}.mp4'
@@ -43,8 +41,7 @@ class BatchCommand:
     force: bool = setting(False, "Run finished jobs again too.")
     shared: tuple[tuple[str, Any], ...] = ()  # the command's own settings, as typed
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         if not self.inputs and self.input_list is None:
             raise SettingsError("give a folder of inputs, or --list")
 

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from mottrack.api.settings import CountTracksSettings
 from mottrack.report import Progress, Report
-from mottrack.settings import REQUIRED, check_settings, section, setting
+from mottrack.settings import REQUIRED, Settings, section, setting
 
 
-@dataclass(frozen=True, kw_only=True)
-class CountCommand:
+class CountCommand(Settings):
     """Count the tracks that cross lines and visit zones.
 
     mottrack count tracks.csv --line 0,300,640,300 --events events.csv
@@ -19,9 +17,6 @@ class CountCommand:
 
     tracks: Path = setting(REQUIRED, "Tracks from any tracker, or from `radar` or `fuse`.", positional=True)
     settings: CountTracksSettings = section(CountTracksSettings)
-
-    def __post_init__(self) -> None:
-        check_settings(self)
 
     def run(self, progress: Progress) -> Report:
         from mottrack.api.count import run_count

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -12,18 +11,14 @@ from mottrack.commands.radar import RadarCommand
 from mottrack.commands.simulate import SimulateCommand
 from mottrack.commands.track3d import Track3DCommand
 from mottrack.report import Progress, Report
-from mottrack.settings import build, check_settings, setting
+from mottrack.settings import Settings, build, setting
 
 
-@dataclass(frozen=True, kw_only=True)
-class DemoCommand:
+class DemoCommand(Settings):
     """Make a short synthetic scene, track it, score it and draw the result. Nothing is downloaded."""
 
     scene: Literal["all", "video", "radar", "fusion", "3d"] = setting("all", "Which scene.", positional=True)
     output: Path = setting(Path("mottrack-demo"), "The folder to write in.", alias="-o", writes=True)
-
-    def __post_init__(self) -> None:
-        check_settings(self)
 
     def run(self, progress: Progress) -> Report:
         report = Report()

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from mottrack.evaluation.settings import AmotaSettings
 from mottrack.report import Progress, Report
-from mottrack.settings import REQUIRED, check_settings, section, setting
+from mottrack.settings import REQUIRED, Settings, section, setting
 
 
-@dataclass(frozen=True, kw_only=True)
-class Eval3DCommand:
+class Eval3DCommand(Settings):
     """Score 3D tracks over recall: by AB3DMOT's protocol for KITTI files, and by the nuScenes protocol for JSON.
 
     mottrack eval3d --truth label_02 --tracks results --class Car
@@ -27,9 +25,6 @@ class Eval3DCommand:
     csv: Path | None = setting(None, "Write every figure as CSV, with a row for each class.", writes=True)
     plot: Path | None = setting(None, "Draw MOTA and sMOTA against recall: .png, .svg or .pdf.", writes=True)
     scoring: AmotaSettings = section(AmotaSettings)
-
-    def __post_init__(self) -> None:
-        check_settings(self)
 
     def run(self, progress: Progress) -> Report:
         from mottrack.api.compare import compare_3d

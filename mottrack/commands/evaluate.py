@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from mottrack.evaluation.settings import EvalSettings
 from mottrack.report import Progress, Report
-from mottrack.settings import REQUIRED, check_settings, section, setting
+from mottrack.settings import REQUIRED, Settings, section, setting
 
 
-@dataclass(frozen=True, kw_only=True)
-class EvalCommand:
+class EvalCommand(Settings):
     """Score tracks against ground truth: HOTA, MOTA and IDF1 for boxes, and also GOSPA and RMSE for positions.
 
     mottrack eval --truth gt.txt --tracks tracks.txt
@@ -30,9 +28,6 @@ class EvalCommand:
         None, "Draw each true object's timeline, coloured by track: .png, .svg or .pdf.", writes=True
     )
     settings: EvalSettings = section(EvalSettings)
-
-    def __post_init__(self) -> None:
-        check_settings(self)
 
     def run(self, progress: Progress) -> Report:
         from mottrack.api.compare import compare

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from mottrack.api.settings import FuseSettings
 from mottrack.errors import SettingsError
 from mottrack.report import Progress, Report
-from mottrack.settings import REQUIRED, check_settings, section, setting
+from mottrack.settings import REQUIRED, Settings, section, setting
 
 
-@dataclass(frozen=True, kw_only=True)
-class FuseCommand:
+class FuseCommand(Settings):
     """Fuse a camera's boxes and a radar recording into one set of tracks, with a row for each in each video frame."""
 
     radar: Path = setting(REQUIRED, "The radar recording, in any format that `mottrack radar` reads.")
@@ -20,8 +18,7 @@ class FuseCommand:
     calibration: Path = setting(REQUIRED, "A YAML file with camera_matrix and radar_to_camera.")
     settings: FuseSettings = section(FuseSettings)
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         settings = self.settings
         results = (settings.output, settings.overlay, settings.refine_calibration, settings.state.save_state)
         if not (any(results) or settings.counting.counts):

@@ -3,24 +3,19 @@
 from __future__ import annotations
 
 import dataclasses
-from dataclasses import dataclass
 from pathlib import Path
 
 from mottrack.api.settings import TrackRadarSettings
 from mottrack.errors import SettingsError
 from mottrack.report import Progress, Report
-from mottrack.settings import REQUIRED, check_settings, section, setting
+from mottrack.settings import REQUIRED, Settings, section, setting
 
 
-@dataclass(frozen=True, kw_only=True)
-class RadarCommand:
+class RadarCommand(Settings):
     """Track radar point clouds, and score the tracks if the file has truth."""
 
     source: Path = setting(REQUIRED, "A .npz, .npy, .mat, table, TI capture or serial port.", positional=True)
     settings: TrackRadarSettings = section(TrackRadarSettings)
-
-    def __post_init__(self) -> None:
-        check_settings(self)
 
     def run(self, progress: Progress) -> Report:
         from mottrack.api.track_radar import as_recording, run_radar

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from mottrack.report import Progress, Report
-from mottrack.settings import REQUIRED, check_settings, setting
+from mottrack.settings import REQUIRED, Settings, setting
 
 
-@dataclass(frozen=True, kw_only=True)
-class SimulateCommand:
+class SimulateCommand(Settings):
     """Write a simulated radar recording with its truth, and optionally what a camera sees of the same scene."""
 
     scenario: str = setting(
@@ -23,9 +21,6 @@ class SimulateCommand:
         None, "Also write video.mp4, detections.csv, frame_times.csv and calibration.yaml here, for `mottrack fuse`."
     )
     seed: int | None = setting(None, "Of all that is random. Unset: the file's, or 0.", valid=(0, 2**63))
-
-    def __post_init__(self) -> None:
-        check_settings(self)
 
     def run(self, progress: Progress) -> Report:
         from mottrack.api.scenes import write_scene

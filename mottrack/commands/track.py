@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import dataclasses
-from dataclasses import dataclass
 from pathlib import Path
 
 from mottrack.api.settings import TrackSettings, is_live
 from mottrack.errors import SettingsError
 from mottrack.report import Progress, Report
-from mottrack.settings import check_settings, section, setting
+from mottrack.settings import Settings, section, setting
 
 
-@dataclass(frozen=True, kw_only=True)
-class TrackCommand:
+class TrackCommand(Settings):
     """Track boxes in a video, and draw the tracks on it.
 
     mottrack track video.mp4 --detections det.txt -o tracks.csv --overlay tracks.mp4
@@ -25,8 +23,7 @@ class TrackCommand:
     detections: Path | None = setting(None, "A detector's file or folder. - reads JSON Lines from standard input.")
     settings: TrackSettings = section(TrackSettings)
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         self.settings.check_inputs(self.video, self.detections)
 
     def run(self, progress: Progress) -> Report:

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from mottrack.api.settings import Track3DSettings
 from mottrack.errors import SettingsError
 from mottrack.report import Progress, Report
-from mottrack.settings import REQUIRED, check_settings, section, setting
+from mottrack.settings import REQUIRED, Settings, section, setting
 
 
-@dataclass(frozen=True, kw_only=True)
-class Track3DCommand:
+class Track3DCommand(Settings):
     """Track 3D boxes from KITTI, AB3DMOT or nuScenes detections. It is causal, unless --smooth is given.
 
     mottrack track3d --detections detections --calib calib --oxts oxts -o results
@@ -21,8 +19,7 @@ class Track3DCommand:
     detections: Path = setting(REQUIRED, "A file, a folder with one for each sequence or class, or nuScenes JSON.")
     settings: Track3DSettings = section(Track3DSettings)
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         if self.settings.output is None:
             raise SettingsError("--output is required")
 

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from mottrack.api.settings import TuneSettings
 from mottrack.errors import SettingsError
 from mottrack.report import Progress, Report
-from mottrack.settings import REQUIRED, check_settings, section, setting
+from mottrack.settings import REQUIRED, Settings, section, setting
 
 
-@dataclass(frozen=True, kw_only=True)
-class TuneCommand:
+class TuneCommand(Settings):
     """Search the box tracker's settings on your own truth. Settings that you give stay fixed.
 
     mottrack tune --detections det.txt --truth gt.txt --fps 30 -o settings.yaml
@@ -24,8 +22,7 @@ class TuneCommand:
     truth: tuple[Path, ...] = setting(REQUIRED, "The truth for each --detections, in the same order.", repeat=True)
     settings: TuneSettings = section(TuneSettings)
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         if len(self.detections) != len(self.truth):
             raise SettingsError("give one --truth for each --detections")
 

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from mottrack.errors import SettingsError
-from mottrack.settings import NOT_NEGATIVE, check_settings, setting
+from mottrack.settings import NOT_NEGATIVE, Settings, setting
 
 
-@dataclass(frozen=True, kw_only=True)
-class LifecycleSettings:
+class LifecycleSettings(Settings):
     """Starting and ending tracks"""
 
     min_hits: int | None = setting(
@@ -27,7 +24,6 @@ class LifecycleSettings:
         valid=(1, 1e9),
     )
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         if self.max_age is not None and self.max_age_s is not None:
             raise SettingsError("max_age and max_age_s are both given; choose one")

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mottrack.errors import SettingsError
 from mottrack.limits import MAX_COORDINATE
-from mottrack.settings import NamedPoints, Numbers, check_settings, parse_numbers, section, setting
+from mottrack.settings import NamedPoints, Numbers, Settings, parse_numbers, section, setting
 
 NOTHING_TO_COUNT = "there is nothing to count; give --line or --zone"
 
@@ -59,8 +58,7 @@ def _parse_ground_point(value: Numbers) -> tuple[float, ...]:
     return numbers
 
 
-@dataclass(frozen=True, kw_only=True)
-class ShapeSettings:
+class ShapeSettings(Settings):
     """Counting"""
 
     line: tuple[Shape, ...] = setting(
@@ -79,9 +77,6 @@ class ShapeSettings:
     )
     interval_s: float = setting(60.0, "The length of an interval in --totals.", valid=(0.001, 1e9))
 
-    def __post_init__(self) -> None:
-        check_settings(self)
-
     @property
     def shapes(self) -> list[Shape]:
         """The lines and then the zones, all named."""
@@ -93,8 +88,7 @@ class ShapeSettings:
         ]
 
 
-@dataclass(frozen=True, kw_only=True)
-class CountSettings:
+class CountSettings(Settings):
     """Counting"""
 
     where: ShapeSettings = section(ShapeSettings)
@@ -104,8 +98,7 @@ class CountSettings:
     )
     totals: Path | None = setting(None, "Write the counts for each interval to this CSV file.", writes=True)
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         if self.writes and not self.counts:
             raise SettingsError(NOTHING_TO_COUNT)
 
@@ -118,8 +111,7 @@ class CountSettings:
         return bool(self.json or self.events or self.totals)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ViewSettings:
+class ViewSettings(Settings):
     """The camera's view of the ground"""
 
     ground_point: tuple[tuple[float, ...], ...] = setting(
@@ -132,7 +124,6 @@ class ViewSettings:
         None, "Write the video's first frame with a pixel grid, the lines and the zones.", writes=True
     )
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         if 0 < len(self.ground_point) < 4:
             raise SettingsError(f"ground_point is given {len(self.ground_point)} times; it takes at least 4")

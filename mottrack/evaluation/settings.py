@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
 
 from mottrack.formats.settings import ReadSettings
 from mottrack.limits import MAX_COORDINATE
-from mottrack.settings import check_settings, parse_names, section, setting
+from mottrack.settings import Settings, parse_names, section, setting
 
 Rules = Literal["auto", "MOT15", "MOT16", "MOT17", "MOT20", "plain"]
 DEFAULT_DISTANCE_M = 2.0
 
 
-@dataclass(frozen=True, kw_only=True)
-class ScoreSettings:
+class ScoreSettings(Settings):
     """Scoring"""
 
     official: bool = setting(
@@ -30,12 +28,8 @@ class ScoreSettings:
     ignore_classes: bool = setting(False, "Let a track match an object of any class.")
     amota: bool = setting(False, "Also sweep the track score over 40 recall points: sAMOTA, AMOTA and AMOTP.")
 
-    def __post_init__(self) -> None:
-        check_settings(self)
 
-
-@dataclass(frozen=True, kw_only=True)
-class EvalSettings:
+class EvalSettings(Settings):
     """Reading two files"""
 
     scoring: ScoreSettings = section(ScoreSettings)
@@ -44,15 +38,11 @@ class EvalSettings:
         "both", "Which side the flags under `Reading boxes` are for, where the two differ in layout or numbering."
     )
 
-    def __post_init__(self) -> None:
-        check_settings(self)
-
     def reading_of(self, role: str) -> ReadSettings:
         return self.reading if self.apply_to in ("both", role) else ReadSettings(image_size=self.reading.image_size)
 
 
-@dataclass(frozen=True, kw_only=True)
-class AmotaSettings:
+class AmotaSettings(Settings):
     """Scoring"""
 
     classes: tuple[tuple[str, ...], ...] = setting(
@@ -67,6 +57,3 @@ class AmotaSettings:
     as_published: bool = setting(
         False, "KITTI: repeat the rounding drift of AB3DMOT's script, to compare with published tables."
     )
-
-    def __post_init__(self) -> None:
-        check_settings(self)

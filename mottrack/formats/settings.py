@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import Literal
 
 from mottrack.limits import MAX_FRAME
-from mottrack.settings import POSITIVE, Columns, check_settings, parse_class_names, parse_names, parse_size, setting
+from mottrack.settings import (
+    POSITIVE,
+    Columns,
+    Settings,
+    parse_class_names,
+    parse_names,
+    parse_size,
+    setting,
+)
 
 
 def _parse_columns(value: Columns) -> tuple[str, ...]:
     return parse_names([f"{role}={name}" for role, name in value.items()] if isinstance(value, Mapping) else value)
 
 
-@dataclass(frozen=True, kw_only=True)
-class ReadSettings:
+class ReadSettings(Settings):
     """Reading boxes"""
 
     format: Literal["mot", "kitti", "yolo", "yolo-seg", "yolo-obb", "yolo-pose"] | None = setting(
@@ -46,6 +52,3 @@ class ReadSettings:
     )
     classes: tuple[str, ...] | None = setting(None, "Keep only these classes, by name or number.", parse=parse_names)
     min_score: float | None = setting(None, "Ignore boxes that score less.")
-
-    def __post_init__(self) -> None:
-        check_settings(self)

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from mottrack.radar.settings import GroundSettings
-from mottrack.settings import check_settings, section, setting
+from mottrack.settings import Settings, section, setting
 
 
-@dataclass(frozen=True, kw_only=True)
-class FusionSettings:
+class FusionSettings(Settings):
     """Fusing the camera"""
 
     time_offset_s: float | None = setting(
@@ -20,6 +17,3 @@ class FusionSettings:
     )
     jitter: float = setting(1.0, "Scales the expected noise of the detector's boxes.", valid=(0.01, 100), tune=(0.4, 3))
     ground: GroundSettings = section(GroundSettings)
-
-    def __post_init__(self) -> None:
-        check_settings(self)

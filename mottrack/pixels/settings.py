@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
-from mottrack.settings import Detector, PathName, check_settings, setting
+from mottrack.settings import Detector, PathName, Settings, setting
 
 
 def _parse_detector(value: PathName | Detector) -> str | Detector:
     return value if callable(value) else os.fspath(value)
 
 
-@dataclass(frozen=True, kw_only=True)
-class PixelSettings:
+class PixelSettings(Settings):
     """Using the pictures"""
 
     detector: str | Detector | None = setting(
@@ -34,9 +32,6 @@ class PixelSettings:
         "`estimate` takes the camera's motion from the video. Or a file with a row k a11 a12 tx a21 a22 ty a frame.",
     )
     colour: bool = setting(False, "Let the boxes' colours decide contested matches and re-entries.")
-
-    def __post_init__(self) -> None:
-        check_settings(self)
 
     @property
     def estimates_motion(self) -> bool:

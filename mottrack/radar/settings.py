@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
 
 from mottrack.core.settings import LifecycleSettings
 from mottrack.errors import SettingsError
 from mottrack.limits import MAX_RANGE_M
-from mottrack.settings import Numbers, check_settings, numbers_like, section, setting
+from mottrack.settings import Numbers, Settings, numbers_like, section, setting
 
 
 def _parse_region(value: Numbers) -> tuple[float, ...]:
@@ -18,8 +17,7 @@ def _parse_region(value: Numbers) -> tuple[float, ...]:
     return bounds
 
 
-@dataclass(frozen=True, kw_only=True)
-class SensorSettings:
+class SensorSettings(Settings):
     """The radar, and which of its points count"""
 
     range_std_m: float = setting(0.15, "The noise of a point's range.", valid=(1e-3, 1e4))
@@ -49,8 +47,7 @@ class SensorSettings:
     )
     estimate_ego: bool = setting(False, "Estimate the platform's velocity from the Doppler of the static points.")
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         if self.ego_velocity is not None and self.estimate_ego:
             raise SettingsError("ego_velocity and estimate_ego are both given; choose one")
         if self.estimate_ego and not self.use_doppler:
@@ -59,8 +56,7 @@ class SensorSettings:
             raise SettingsError("max_range_m must be greater than min_range_m")
 
 
-@dataclass(frozen=True, kw_only=True)
-class ChainSettings:
+class ChainSettings(Settings):
     """The classic chain, which any of these selects: cluster, associate, filter"""
 
     association: Literal["nn", "gnn", "jpda"] | None = setting(None, "How clusters meet tracks. Unset: gnn.")
@@ -79,16 +75,12 @@ class ChainSettings:
     match_size: bool | None = setting(None, "Prefer clusters of the size that a track has had.")
     match_rcs: bool | None = setting(None, "Prefer clusters of the RCS that a track has had.")
 
-    def __post_init__(self) -> None:
-        check_settings(self)
-
     @property
     def chosen(self) -> bool:
         return any(value is not None for value in vars(self).values())
 
 
-@dataclass(frozen=True, kw_only=True)
-class GroundSettings:
+class GroundSettings(Settings):
     """Tracking on the ground plane"""
 
     preset: Literal["people", "vehicles"] = setting("vehicles", "What is tracked, which sets sizes and speeds.")
@@ -105,11 +97,7 @@ class GroundSettings:
     sensor: SensorSettings = section(SensorSettings)
     lifecycle: LifecycleSettings = section(LifecycleSettings)
 
-    def __post_init__(self) -> None:
-        check_settings(self)
 
-
-@dataclass(frozen=True, kw_only=True)
-class RadarSettings:
+class RadarSettings(Settings):
     ground: GroundSettings = section(GroundSettings)
     chain: ChainSettings = section(ChainSettings)

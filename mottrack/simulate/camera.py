@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mottrack.geometry.projection import CAMERA_AXES, Calibration, pose
-from mottrack.settings import check_settings, numbers_like, parse_size, setting
+from mottrack.settings import Settings, numbers_like, parse_size, setting
 from mottrack.simulate.truth import Truth
 
 CLASS_NAMES = {0: "person", 1: "car", 2: "truck"}
@@ -32,8 +32,7 @@ class CameraFrames:
         return dict(CLASS_NAMES)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Camera:
+class Camera(Settings):
     """A simulated camera beside the radar. The same seed gives the same boxes."""
 
     image_size: tuple[int, int] = setting((800, 450), "In px.", parse=parse_size)
@@ -53,9 +52,6 @@ class Camera:
         (), "Stretches without boxes.", parse=numbers_like("START_S,END_S"), repeat=True
     )
     seed: int = setting(0, "Of all that is random.", valid=(0, 2**63))
-
-    def __post_init__(self) -> None:
-        check_settings(self)
 
     @property
     def calibration(self) -> Calibration:

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from mottrack.errors import SettingsError
 from mottrack.limits import MAX_RANGE_M
 from mottrack.recording import Recording, Scan
-from mottrack.settings import check_settings, numbers_like, setting
+from mottrack.settings import Settings, numbers_like, setting
 from mottrack.simulate.truth import Truth
 
 _NEAREST_M = 1.0
@@ -19,8 +17,7 @@ _RCS_STD_DB = 3.0
 _MAX_POINTS = 50_000_000
 
 
-@dataclass(frozen=True, kw_only=True)
-class Radar:
+class Radar(Settings):
     """A simulated radar. The same seed gives the same points."""
 
     fov: tuple[float, ...] = setting((-45.0, 45.0), "Azimuths in degrees.", parse=numbers_like("RIGHT,LEFT"))
@@ -39,8 +36,7 @@ class Radar:
     ego_velocity: tuple[float, ...] = setting((0.0, 0.0), "Of the platform, in m/s.", parse=numbers_like("VX,VY"))
     seed: int = setting(0, "Of all that is random.", valid=(0, 2**63))
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         if not -180 <= self.fov[0] < self.fov[1] <= 180:
             raise SettingsError("fov must be two rising azimuths within -180..180 degrees")
 

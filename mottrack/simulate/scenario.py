@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from os import PathLike
 from typing import Literal, Unpack
 
@@ -12,7 +11,7 @@ import numpy as np
 
 from mottrack.errors import SettingsError
 from mottrack.keywords import TargetKeywords
-from mottrack.settings import NOT_NEGATIVE, build, check_settings, numbers_like, setting, spells_out
+from mottrack.settings import NOT_NEGATIVE, Settings, build, numbers_like, setting, spells_out
 from mottrack.simulate.radar import Radar
 from mottrack.simulate.truth import Truth
 
@@ -20,8 +19,7 @@ _MAX_STATES = 20_000_000  # scans times targets
 _KINDS = {"car": ((4.2, 1.8, 1.5), 10.0), "truck": ((5.5, 2.3, 2.8), 20.0), "person": ((0.4, 0.4, 1.7), -5.0)}
 
 
-@dataclass(frozen=True, kw_only=True)
-class Target:
+class Target(Settings):
     start_state: tuple[float, ...] = setting((), "x, y, vx, vy at `start_s`.", parse=numbers_like("X,Y,VX,VY"))
     motion: Literal["cv", "ca", "ctrv"] = setting("cv", "Constant velocity, acceleration, or speed and turn rate.")
     acceleration: tuple[float, ...] | None = setting(
@@ -38,8 +36,7 @@ class Target:
     size: tuple[float, ...] | None = setting(None, "In m.", parse=numbers_like("LENGTH,WIDTH,HEIGHT"))
     rcs: float | None = setting(None, "In dBsm.")
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         if not self.start_state:
             raise SettingsError("a target needs a start_state of x, y, vx, vy")
         for name, motion in (("acceleration", "ca"), ("turn_rate", "ctrv")):
@@ -70,14 +67,10 @@ class Target:
         return states
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Timing:
+class _Timing(Settings):
     duration: float = setting(10.0, "In s.", valid=(1e-6, 1e9))
     dt: float = setting(0.1, "Between scans, in s.", valid=(1e-6, 1e6))
     seed: int = setting(0, "Of the targets' random accelerations.", valid=(0, 2**63))
-
-    def __post_init__(self) -> None:
-        check_settings(self)
 
 
 class Scenario:

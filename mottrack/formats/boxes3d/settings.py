@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from mottrack.errors import SettingsError
-from mottrack.settings import FRAME_RATES, check_settings, parse_names, setting
+from mottrack.settings import FRAME_RATES, Settings, parse_names, setting
 
 
-@dataclass(frozen=True, kw_only=True)
-class DriveSettings:
+class DriveSettings(Settings):
     """Reading 3D boxes"""
 
     calib: Path | None = setting(None, "KITTI calibration: a file, or a folder with one for each sequence.")
@@ -23,8 +21,7 @@ class DriveSettings:
     )
     fps: float = setting(10.0, "Frames a second, of KITTI files.", valid=FRAME_RATES)
 
-    def __post_init__(self) -> None:
-        check_settings(self)
+    def check(self) -> None:
         if self.oxts and self.poses:
             raise SettingsError("--oxts and --poses are both given; choose one")
         if self.oxts and self.calib is None:

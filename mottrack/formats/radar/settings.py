@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from mottrack.settings import FRAME_RATES, POSITIVE, check_settings, parse_names, setting
+from mottrack.settings import FRAME_RATES, POSITIVE, Settings, parse_names, setting
 
 
-@dataclass(frozen=True, kw_only=True)
-class RadarReadSettings:
+class RadarReadSettings(Settings):
     """Reading radar files"""
 
     radar_columns: tuple[str, ...] | None = setting(
@@ -37,12 +35,8 @@ class RadarReadSettings:
         None, "The .cfg of a TI sensor, which SDK 2 needs for Doppler. Unset: the one beside the capture."
     )
 
-    def __post_init__(self) -> None:
-        check_settings(self)
 
-
-@dataclass(frozen=True, kw_only=True)
-class SerialSettings:
+class SerialSettings(Settings):
     """Reading a TI sensor live"""
 
     baud: int = setting(921_600, "Of the data port.", valid=(50, 1e8))
@@ -51,6 +45,3 @@ class SerialSettings:
     record: Path | None = setting(
         None, "Also save the port's bytes, as a capture that can be tracked again.", writes=True
     )
-
-    def __post_init__(self) -> None:
-        check_settings(self)
