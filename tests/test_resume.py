@@ -11,6 +11,7 @@ from sensors import RIGS, take
 
 import mottrack
 from mottrack.formats.radar.calibration import write_calibration
+from mottrack.formats.state import FORMAT_VERSION
 from mottrack.geometry.projection import pose
 
 STORED = Path(__file__).with_name("stored")
@@ -116,7 +117,9 @@ def test_a_state_that_does_not_fit_is_named(cli, refusal, walkers):
 def test_a_state_of_every_format_version_still_opens(path):
     """Each file is NAME-VERSION.state, saved after `RIGS[NAME]` took 60 steps of seed 0. Never write one again."""
     rig, tracker = RIGS[path.stem.rpartition("-")[0]], mottrack.load_state(path)
-    before = set(tracker.tracks().ids.tolist())
-    for step in list(rig.steps(0))[60:64]:
-        tracks = take(tracker, *step)
-    assert len(before & set(tracks.ids.tolist())) >= 4
+    before, steps, unbroken = set(tracker.tracks().ids.tolist()), list(rig.steps(0))[:64], rig.make()
+    ids = [take(tracker, *step).ids.tolist() for step in steps[60:]]
+    if path.stem.endswith(f"-{FORMAT_VERSION}"):
+        assert ids == [take(unbroken, *step).ids.tolist() for step in steps][60:] and ids[0]
+    else:
+        assert len(before & set(ids[-1])) >= 4
