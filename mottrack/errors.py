@@ -6,10 +6,36 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
+from typing import Any
+
+_SCHEME = r"\b[a-z][a-z0-9+]{1,9}:[/\\]+"
+_HOST = r"(?:\d+(?:\.\d+){3}|localhost|\[[\da-f:]+\]|[\w.-]+:\d+|[\w-]+(?:\.[\w-]+)+/)"
+_VALUE = r"(?:(?!: |; |', |'\]|'$).)*"  # to the end of an address in a message, since a secret may hold spaces
+# What stays, and then the secret.
+_SECRETS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        rf"({_SCHEME}).*(?=@)",  # the user and the password
+        r"(^|[\s'\"/=])(?![a-z]:[/\\])[^\s:/'\"]+:(?![\s/\\]|\d+: ).*(?=@)",  # the same, without a scheme
+        rf"(^|[\s'\"])[^\s'\"*]+(?=@{_HOST})",  # the end of a password that a space has split
+        rf"({_SCHEME}[^\s:/@\[]+:)(?!\d+\b|\s){_VALUE}",  # a password without its @, where a port would be
+        rf"({_SCHEME}[^\s:/@\[.]+:)\d+\b(?!/)",  # the same in digits, after what is no host's name
+        rf"({_SCHEME}[^\s?]*\?|\?(?=\w+=)){_VALUE}",  # the query
+        rf"((?:pass|password|passwd|pwd|[&;_]pw|token|secret)=){_VALUE}",
+    )
+]
 
 
 class MottrackError(ValueError):
-    """Something wrong with what the user gave, as opposed to a fault of the program."""
+    """Something wrong with what the user gave, as opposed to a fault of the program. It never holds a password.
+
+    result: what a run had done by then, if it ended early.
+    """
+
+    result: Any = None
+
+    def __init__(self, *parts: object) -> None:
+        super().__init__(*(without_secrets(str(part)) if isinstance(part, str | PathLike) else part for part in parts))
 
 
 class InputError(MottrackError):
@@ -20,11 +46,27 @@ class InputError(MottrackError):
         self.path, self.line, self.cause = path, line, cause
 
     def __str__(self) -> str:
-        return f"{self.path}: {self.cause}" if self.line is None else f"{self.path}:{self.line}: {self.cause}"
+        path, line, cause = self.args
+        return f"{path}: {cause}" if line is None else f"{path}:{line}: {cause}"
+
+
+class CutOffError(InputError):
+    """A video that cannot be read to its end. The work up to there is kept, under names that say `partial`."""
 
 
 class SettingsError(MottrackError):
     """A setting that is unknown, out of range, missing or in conflict with another."""
+
+
+class NoEffectError(SettingsError):
+    """A setting that would do nothing here. From a file of settings, which may serve many jobs, it is passed over."""
+
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(name, cause)
+        self.name = name
+
+    def __str__(self) -> str:
+        return "--{} {}".format(self.name.replace("_", "-"), self.args[1])
 
 
 class LimitError(MottrackError):
@@ -34,10 +76,10 @@ class LimitError(MottrackError):
 
 
 def without_secrets(text: str) -> str:
-    """Hide the user, the password and the query of every address, and a password in its path."""
-    text = re.sub(r"(\b[a-z]{3,6}:/+)\S*@", r"\1***@", text, flags=re.IGNORECASE)
-    text = re.sub(r"(\b[a-z]{3,6}:/[^\s?]*\?)\S*[^\s:,;'\"]", r"\1***", text, flags=re.IGNORECASE)
-    return re.sub(r"((?:password|passwd|pwd|pass|token)=)\S*[^\s:,;'\"]", r"\1***", text, flags=re.IGNORECASE)
+    """Hide the user, the password and the query of every address, however it is mistyped."""
+    for pattern in _SECRETS:
+        text = pattern.sub(r"\1***", text)
+    return text
 
 
 def describe(error: BaseException) -> str:

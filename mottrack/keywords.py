@@ -43,6 +43,7 @@ class ReadKeywords(TypedDict, total=False):
     point_size: float | None
     clip: str | None
     class_names: ClassNames | None
+    first_class: int | None
     classes: Names | None
     min_score: float | None
 
@@ -75,13 +76,18 @@ class ViewKeywords(TypedDict, total=False):
     snapshot: PathName | None
 
 
+class SpanKeywords(TypedDict, total=False):
+    start: float | str | None
+    end: float | str | None
+
+
 class StateFilesKeywords(TypedDict, total=False):
     save_state: PathName | None
     resume: PathName | None
 
 
 class TrackKeywords(
-    BoxKeywords, ReadKeywords, PixelKeywords, CountKeywords, ViewKeywords, StateFilesKeywords, total=False
+    BoxKeywords, ReadKeywords, PixelKeywords, CountKeywords, ViewKeywords, SpanKeywords, StateFilesKeywords, total=False
 ):
     fps: float | None
     output: PathName | None
@@ -158,7 +164,7 @@ class SerialKeywords(TypedDict, total=False):
 
 
 class TrackRadarKeywords(
-    RadarKeywords, RadarReadKeywords, SerialKeywords, CountKeywords, StateFilesKeywords, total=False
+    RadarKeywords, RadarReadKeywords, SerialKeywords, SpanKeywords, CountKeywords, StateFilesKeywords, total=False
 ):
     output: PathName | None
     replay: PathName | None
@@ -217,7 +223,7 @@ class Track3DKeywords(DriveKeywords, Box3DKeywords, StateFilesKeywords, Picture3
     smooth: bool
 
 
-class CountTracksKeywords(CountKeywords, ViewKeywords, ReadKeywords, total=False):
+class CountTracksKeywords(CountKeywords, ViewKeywords, ReadKeywords, SpanKeywords, total=False):
     fps: float | None
     video: PathName | None
     overlay: PathName | None

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     import av
 
 BT709, BT601, _UNSPECIFIED, _LIMITED_RANGE, _FULL_RANGE = 1, 6, 2, 1, 2  # FFmpeg's codes
+_ASPECT_SLACK = 0.02  # encoders round their sides, as 1920x1088 does
 
 
 @dataclass(eq=False)
@@ -22,12 +23,14 @@ class Picture:
 
     planes: (height * 3 / 2, width) uint8: luma, then the two chroma planes at half size.
     size: width and height before padding. tags: FFmpeg's colour space, primaries and transfer curve.
+    is_stand_in: it repeats a neighbour, in the place of a damaged frame.
     """
 
     planes: np.ndarray
     size: tuple[int, int]
     time_s: float = 0.0
     tags: tuple[int, int, int] = (BT601, _UNSPECIFIED, _UNSPECIFIED)
+    is_stand_in: bool = False
 
     @property
     def luma(self) -> np.ndarray:
@@ -85,6 +88,14 @@ class Picture:
         frame.colorspace, frame.color_primaries, frame.color_trc = self.tags
         frame.color_range = _LIMITED_RANGE
         return frame
+
+    def fitted(self, size: tuple[int, int]) -> Picture | None:
+        """Scaled to that size. None if it has another shape, since it may then be cropped as well as stretched."""
+        if size == self.size:
+            return self
+        if abs(size[0] * self.size[1] / (size[1] * self.size[0]) - 1) > _ASPECT_SLACK:
+            return None
+        return Picture.from_frame(self.to_frame().reformat(*size, interpolation="AREA"), self.time_s)
 
     def to_bgr(self) -> np.ndarray:
         width, height = self.size

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -60,6 +60,12 @@ class Recording:
 
     def __iter__(self) -> Iterator[Scan]:
         return map(self.__getitem__, range(len(self)))
+
+    def part(self, scans: slice) -> Recording:
+        truth = None if self.truth is None else self.truth[scans]
+        return replace(
+            self, frames=self.frames[scans], times_s=self.times_s[scans], spans=self.spans[scans], truth=truth
+        )
 
     @property
     def point_count(self) -> int:

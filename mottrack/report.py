@@ -7,6 +7,8 @@ from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import Protocol, TypeVar
 
+from mottrack.errors import CutOffError
+
 Item = TypeVar("Item")
 
 
@@ -20,7 +22,11 @@ class Report:
     summary: str = ""  # the gist in a few words, for a batch's table
     outputs: list[Path] = field(default_factory=list)
     failed: bool = False
-    stopped_by: BaseException | None = None  # what ended a live run; raised again once the report is shown
+    stopped_by: BaseException | None = None  # what ended a run early; raised again once its files are written
+
+    @property
+    def is_partial(self) -> bool:
+        return isinstance(self.stopped_by, CutOffError)
 
     def add_result(self, text: str, summary: str) -> None:
         self.text = "\n".join(filter(None, [self.text, text]))

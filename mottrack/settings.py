@@ -9,8 +9,8 @@ import dataclasses
 import difflib
 import inspect
 import math
+import os
 import re
-import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from numbers import Real
@@ -20,7 +20,8 @@ from typing import Any, Literal, TypeVar, cast, dataclass_transform, get_args, g
 
 import msgspec
 
-from mottrack.errors import SettingsError
+from mottrack.errors import NoEffectError, SettingsError, without_secrets
+from mottrack.file_names import check_suffix
 from mottrack.limits import MAX_COORDINATE, MAX_IMAGE_SIDE_PX
 
 Group = TypeVar("Group")
@@ -73,14 +74,14 @@ def setting(
     repeat: bool = False,
     positional: bool = False,
     alias: str | None = None,
-    writes: bool = False,
+    writes: bool | tuple[str, ...] = False,
 ) -> Any:
     """Declare one value.
 
     valid: the closed range of a number. tune: the range that `mottrack tune` searches.
     parse: turns typed text, a YAML value or its own result into the field's type, or raises ValueError.
     repeat: the field is a tuple, and its flag is given once for each item; `parse` then sees one item.
-    writes: the value is the path of an output.
+    writes: the value is the path of an output, with one of these suffixes; if True, its writer checks the name.
     """
     details = {"doc": doc, "valid": valid, "tune": tune, "parse": parse, "repeat": repeat}
     return dataclasses.field(
@@ -177,6 +178,13 @@ def given_names(settings: Any) -> list[str]:
     return [field.name for _, field, _ in declared(type(settings)) if values[field.name] != field.default]
 
 
+def refuse_given(settings: Any, names: Iterable[str], cause: str) -> None:
+    """For settings that would have no effect."""
+    given = given_names(settings)
+    if name := next((name for name in names if name in given), None):
+        raise NoEffectError(name, cause)
+
+
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
@@ -189,7 +197,8 @@ def _check_values(settings: Any) -> None:
             try:
                 object.__setattr__(settings, field.name, _checked(value, hint, field.metadata))
             except (ValueError, TypeError) as error:
-                shown = reprlib.repr(value) if not isinstance(value, str) else value[:60] or "empty"
+                text = without_secrets(value if isinstance(value, str) else repr(value))
+                shown = (text if len(text) <= 60 else f"{text[:60]}...") or "empty"
                 raise SettingsError(f"{field.name} is {shown}; {error}") from None
 
 
@@ -208,6 +217,8 @@ def _checked(value: Any, hint: Any, details: Mapping[str, Any]) -> Any:
         is_one_item = not is_list or (details["parse"] and _are_coordinates(value, details["parse"]))
         return tuple(parse(item) for item in ([value] if is_one_item else value))
     value = parse(value)
+    if isinstance(details["writes"], tuple):
+        check_suffix(value, details["writes"])
     return value if details["valid"] is None else in_range(value, details["valid"])
 
 
@@ -297,7 +308,20 @@ def parse_class_names(value: ClassNames) -> tuple[str, ...] | dict[int, str]:
         return {_convert(number, int): str(name) for number, name in value.items()}
     if isinstance(value, PathLike):
         return (str(value),)
-    return parse_names(value) if isinstance(value, str) else tuple(str(name).strip() for name in value)
+    if isinstance(value, str):
+        return (value,) if os.path.isfile(value) else parse_names(value)  # noqa: PTH113 (Path fails on a long list)
+    return tuple(str(name).strip() for name in value)
+
+
+def parse_moment(value: float | str) -> float:
+    """Seconds, from a number or from text such as "1:30" or "1:02:30.5"."""
+    try:
+        parts = [_convert(part, float) for part in (value.split(":") if isinstance(value, str) else [value])]
+    except ValueError:
+        parts = []
+    if not 1 <= len(parts) <= 3 or min(parts) < 0:
+        raise ValueError("it must be seconds, MM:SS or HH:MM:SS")
+    return float(sum(part * 60**place for place, part in enumerate(reversed(parts))))
 
 
 def parse_size(value: Numbers) -> tuple[int, int]:

@@ -16,7 +16,7 @@ import numpy as np
 import pytest
 from scenes import write_video
 
-from mottrack.cli.flags import parse_command
+from mottrack.cli.flags import parse_flags
 from mottrack.simulate.clip import SIZE, street_clip
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -55,7 +55,7 @@ def test_a_pages_examples_run(page, samples, cli, tmp_path):
         for line in code.splitlines() if language in ("sh", "console") else ():
             if language == "console":
                 for name, flags in re.findall(r"mottrack (\w+) ([^&]*)", line):
-                    assert parse_command(name, shlex.split(flags))
+                    assert parse_flags(name, shlex.split(flags)).command()
             elif line.startswith("mottrack "):
                 cli(*shlex.split(line)[1:])
             else:

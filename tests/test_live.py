@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from cameras import wait_for
 from scenes import box, decode, grey_frames, read_csv, write_video
 
 from mottrack import Annotator, BoxTracker, Counter
@@ -76,9 +77,11 @@ class Camera:
             self.port = probe.getsockname()[1]
         self.address = f"rtsp://viewer:{PASSWORD}@127.0.0.1:{self.port}/camera"
 
-    def start(self):
+    def start(self, *options):
         self.process = subprocess.Popen(
-            [SYSTEM_PYTHON, SERVER, str(self.port), PASSWORD], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+            [SYSTEM_PYTHON, SERVER, str(self.port), PASSWORD, *options],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
         )
         return self.process.stdout.readline() == b"ready\n"
 
@@ -96,13 +99,6 @@ def camera():
     server.stop()
 
 
-def _wait_for(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-
-
 def _rows(path):
     return read_csv(path) if path.exists() else []
 
@@ -110,10 +106,9 @@ def _rows(path):
 def test_a_slow_consumer_gets_the_newest_frame_and_the_true_gap(camera):
     with Stream(camera.address, reconnect_s=0) as stream:
         seen = []
-        for frame, picture in stream:
+        for _ in range(10):
+            frame, picture = stream.take()
             seen.append((frame, picture.time_s))
-            if len(seen) == 10:
-                break
             time.sleep(0.2)
     frames, seconds = (seen[-1][index] - seen[3][index] for index in (0, 1))
     assert frames >= 24  # six pauses of six frames each; a queue would have given six frames
@@ -134,12 +129,12 @@ def test_a_dropped_stream_reconnects_and_the_password_stays_secret(camera, spawn
         "c.json",
     )
     process = spawn("track", camera.address, *flags)
-    _wait_for(lambda: len(_rows(tmp_path / "t.csv")) > 20)
+    wait_for(lambda: len(_rows(tmp_path / "t.csv")) > 20)
     camera.stop()
     time.sleep(1)
     before = len(_rows(tmp_path / "t.csv"))
     assert camera.start()
-    _wait_for(lambda: len(_rows(tmp_path / "t.csv")) > before + 20)
+    wait_for(lambda: len(_rows(tmp_path / "t.csv")) > before + 20)
     process.send_signal(signal.SIGINT)
     out, err = process.communicate(timeout=60)
     assert (process.returncode, "reconnecting" in err) == (130, True)
@@ -153,7 +148,7 @@ def test_a_dropped_stream_reconnects_and_the_password_stays_secret(camera, spawn
 
 def test_a_killed_run_keeps_its_tracks_and_its_video(camera, spawn, tmp_path):
     process = spawn("track", camera.address, "-o", "t.csv", "--overlay", "o.mp4")
-    _wait_for(lambda: len({row["frame"] for row in _rows(tmp_path / "t.csv")}) > 100)
+    wait_for(lambda: len({row["frame"] for row in _rows(tmp_path / "t.csv")}) > 100)
     process.kill()
     process.wait()
     assert None not in read_csv(tmp_path / "t.csv")[-1].values()
@@ -161,6 +156,12 @@ def test_a_killed_run_keeps_its_tracks_and_its_video(camera, spawn, tmp_path):
 
 
 def test_a_run_of_a_given_length_ends_by_itself(camera, cli):
+    assert json.loads(cli("track", camera.address, "--duration-s", 1).out.splitlines()[-1])["time_s"] >= 1
+
+
+def test_a_camera_that_offers_only_udp_is_followed(camera, cli):
+    camera.stop()
+    assert camera.start("udp")
     assert json.loads(cli("track", camera.address, "--duration-s", 1).out.splitlines()[-1])["time_s"] >= 1
 
 

@@ -72,7 +72,7 @@ def test_mistakes_get_one_line_and_lose_nothing(tmp_path, refusal, scene):
     assert "must end in .csv" in refusal("radar", scene, "-o", scene)
     assert "no such file" in refusal("radar", "b.npz")
     assert ".png" in refusal("radar", scene, "--plot", "a.bmp")
-    assert "need a serial port" in refusal("radar", scene, "--record", "a.dat")
+    assert "needs a serial port" in refusal("radar", scene, "--record", "a.dat")
     assert "cut_in_crossing" in refusal("simulate", "cut_in", "-o", "b.npz")
     assert "bad.yaml: target 1: start_state" in refusal("simulate", "bad.yaml", "-o", "b.npz")
     assert (tmp_path / scene).read_bytes() == before and not (tmp_path / "tracks.csv").exists()

@@ -44,6 +44,42 @@ def test_a_capture_gives_scans_in_our_axes_across_the_clocks_wrap(tmp_path, kind
     assert read[0].points[1] == pytest.approx((np.hypot(1, 23), np.arctan2(1, 23), 0, 1), abs=0.003)
 
 
+def tracking_packet(frame, blocks, count=1, sdk=3, cycles=20_000_000):
+    body = b"".join(struct.pack("<2I", kind, len(data)) + data for kind, data in blocks)
+    return (
+        MAGIC
+        + struct.pack("<8I", sdk << 24, 40 + len(body), 0xA6843, frame, frame * cycles, count, len(blocks), 0)
+        + body
+    )
+
+
+COMPRESSED = 1020, struct.pack("<5f2bh2H", 0.01, 0.01, 0.001, 0.00025, 0.04, 10, 30, -1500, 16000, 300)
+
+
+@pytest.mark.parametrize("block", [COMPRESSED, (1000, struct.pack("<4f", 4, 0.3, 0.1, -1.5))])
+def test_the_tracking_demos_points_are_read_beside_its_own_tracks(tmp_path, block):
+    (tmp_path / "a.dat").write_bytes(b"".join(tracking_packet(k, [block, (1010, bytes(112))]) for k in range(5)))
+    np.testing.assert_allclose(read_radar(tmp_path / "a.dat").points, [(4, -0.3, 0.1, -1.5)] * 5, atol=1e-6)
+
+
+def test_packets_without_times_take_the_configured_period(tmp_path):
+    (tmp_path / "a.dat").write_bytes(b"".join(tracking_packet(k, [COMPRESSED], cycles=0) for k in (1, 2, 4)))
+    with pytest.raises(InputError, match="no times"):
+        read_radar(tmp_path / "a.dat")
+    (tmp_path / "a.cfg").write_text(CONFIG)
+    assert read_radar(tmp_path / "a.dat").times_s == pytest.approx([0, 0.1, 0.3])
+
+
+@pytest.mark.parametrize(("sdk", "kind", "named"), [(3, 3001, "types 3001"), (5, 301, "SDK 5")])
+def test_packets_of_another_kind_are_named(tmp_path, sdk, kind, named):
+    empty = tracking_packet(0, [], count=0)
+    (tmp_path / "a.dat").write_bytes(
+        empty + b"".join(tracking_packet(k, [(kind, bytes(30))], sdk=sdk) for k in range(1, 9))
+    )
+    with pytest.raises(InputError, match=named):
+        read_radar(tmp_path / "a.dat")
+
+
 def test_sdk_2_without_its_config_has_no_doppler_and_says_so(tmp_path):
     (tmp_path / "a.dat").write_bytes(b"".join(walk(range(3), sdk=2, platform=0xA1443)))
     read = read_radar(tmp_path / "a.dat")

@@ -90,6 +90,43 @@ def test_fusion_goes_on_with_the_frame_numbers(cli, walkers, by_table):
     assert_parts_make_the_whole()
 
 
+@either_clock
+@pytest.mark.parametrize("online", [False, True])
+@pytest.mark.parametrize("cut", [30, 48, 50, 52, 70, 101])
+def test_the_counts_of_two_files_add_up_to_those_of_the_whole(tmp_path, restarts, online, cut):
+    """An object crosses the line in frame 50, and is in the zone from frame 25 to 100."""
+    rows = np.array([(frame + 1, 2 * frame, 50, 2 * frame + 40, 130) for frame in range(140)], float)
+    state, shapes = tmp_path / "a.state", {"line": "120,300,120,0", "zone": "70,0,220,0,220,300,70,300"}
+    whole = mottrack.track(rows, fps=30, online=online, **shapes).counts
+    later = rows[cut:] - (cut * restarts, 0, 0, 0, 0)
+    first = mottrack.track(rows[:cut], fps=30, online=online, save_state=state, **shapes).counts
+    second = mottrack.track(later, online=online, resume=state, totals=tmp_path / "n.csv", **shapes).counts
+    assert first.lines[0].forward + second.lines[0].forward == 1
+    assert pd.read_csv(tmp_path / "n.csv").forward.sum() == second.lines[0].forward
+    for figure in ("visits", "entries", "exits", "total_dwell_s"):
+        parts = getattr(first.zones[0], figure) + getattr(second.zones[0], figure)
+        assert parts == pytest.approx(getattr(whole.zones[0], figure), abs=0.04)
+    assert [event.kind for event in [*first.events, *second.events]] == ["enter", "forward", "exit"]
+    assert second.events[-1].dwell_s == pytest.approx(2.5, abs=0.04)
+    assert second.zones[0].max_occupancy == 1
+
+
+def test_a_visit_on_radar_goes_on_in_the_next_part(cli, walkers):
+    radar, zone = walkers / "radar.npz", {"zone": "0,-20,30,-20,30,20,0,20", "preset": "people"}
+    whole = mottrack.track_radar(radar, **zone)
+    first = mottrack.track_radar(radar, end=4, save_state="a.state", **zone)
+    second = mottrack.track_radar(radar, start=4, resume="a.state", **zone)
+    assert first.counts.zones[0].visits + second.counts.zones[0].visits == whole.counts.zones[0].visits
+    assert [*first.frames, *second.frames] == list(whole.frames)
+
+
+def test_a_file_of_another_size_is_refused_by_name(cli, refusal):
+    write_detections("a.txt", crowd(0))
+    flags = ("track", "--detections", "a.txt", "--fps", 30, "-o", "a.csv", "--image-size")
+    cli(*flags, "640x640", *SAVE)
+    assert "1280x1280 px, but the saved tracks are in a picture of 640x640" in refusal(*flags, "1280x1280", *RESUME)
+
+
 def test_the_classes_and_the_frame_rate_are_remembered(cli):
     rows = [
         f"{frame},{x},50,{x + 40},130,0.9,{name}\n" for frame in range(1, 11) for x, name in ((9, "cat"), (99, "dog"))
@@ -105,8 +142,8 @@ def test_a_state_that_does_not_fit_is_named(cli, refusal, walkers):
     radar = ("radar", walkers / "radar.npz", "-o", "a.csv")
     cli(*radar, *SAVE)
     assert "saved with 1.0" in refusal(*radar, *RESUME, "--agility", 2)
-    cli(*radar, "--save-state", "state.csv")
-    assert "is an input" in refusal(*radar[:2], "--resume", "state.csv", "-o", "state.csv")
+    cli(*radar, "--save-state", "state")
+    assert "is an input" in refusal(*radar[:2], "--resume", "state", "-o", "state")
     track = ("track", "--detections", write_detections("a.txt", crowd(0)), "--fps", 30, "-o", "a.csv")
     assert "holds a RadarTracker" in refusal(*track, *RESUME)
     np.savez("other.npz", tracks=np.zeros(3))

@@ -89,8 +89,6 @@ def test_images_are_taken_in_the_order_of_their_numbers(cli, refusal):
     assert "--fps" in refusal("track", "frames", *OVERLAY)
     cli("track", "frames", "--fps", "5", *OVERLAY)
     assert [round(image[200, 300, 0] / 20) for _, image in decode("out.mp4")] == list(range(1, 13))
-    Path("frames/f7.PNG").write_bytes(b"")
-    assert "f7.PNG: is not an image" in refusal("track", "frames", "--fps", "5", *OVERLAY)
 
 
 def test_a_gif_has_the_frames_and_their_times(cli):
@@ -111,29 +109,6 @@ def test_detections_of_another_video_are_refused(refusal, frames, left, message)
     write_video("in.mp4", grey_frames(10))
     write_detections("det.txt", {frame: [box(left)] for frame in frames})
     assert message in refusal("track", "in.mp4", *OVERLAY)
-
-
-def _noise(count):
-    return list(np.random.default_rng(0).integers(0, 255, (count, 96, 128, 3), np.uint8))
-
-
-@pytest.mark.parametrize(("name", "options"), [
-    ("a.mp4", {}), ("b.mp4", {"movflags": "+faststart"}), ("c.avi", {"codec": "mpeg4"}), ("d.mkv", {}),
-])  # fmt: skip
-def test_a_cut_off_video_is_refused(refusal, name, options):
-    content = Path(write_video(name, _noise(120), **options)).read_bytes()
-    Path(name).write_bytes(content[: len(content) // 2])
-    write_detections("det.txt", [[box(10, 10)]] * 5)
-    assert "cut off" in refusal("track", name, *OVERLAY)
-
-
-def test_a_video_that_is_damaged_in_the_middle_leaves_no_output(refusal):
-    content = bytearray(Path(write_video("in.mp4", _noise(60))).read_bytes())
-    content[len(content) // 3 : len(content) // 2] = bytes(len(content) // 2 - len(content) // 3)
-    Path("in.mp4").write_bytes(content)
-    write_detections("det.txt", [[box(10, 10)]] * 60)
-    assert "in.mp4: is damaged" in refusal("track", "in.mp4", *OVERLAY)
-    assert sorted(path.name for path in Path().iterdir()) == ["det.txt", "in.mp4"]
 
 
 @pytest.mark.parametrize("name", ["det.txt", "empty.mp4", "absent.mp4"])

@@ -16,7 +16,6 @@ from mottrack.evaluation.api import score
 from mottrack.evaluation.scores import Scores, side_by_side
 from mottrack.evaluation.settings import AmotaSettings, EvalSettings
 from mottrack.formats.outputs import Outputs
-from mottrack.formats.sequences import pair_sequences
 from mottrack.formats.tables.writer import write_table
 from mottrack.report import Progress, Report
 
@@ -25,9 +24,8 @@ Wanted = Mapping[str, Path | None]  # where to write: json, csv, events and plot
 
 
 def compare(truth: Path, tracks: Sequence[Path], wanted: Wanted, settings: EvalSettings, progress: Progress) -> Report:
-    trackers = _name_trackers(tracks)
-    inputs = [file for path in tracks for pair in pair_sequences(truth, path)[0].values() for file in pair]
-    with Outputs(*inputs) as outputs:
+    trackers, report = _name_trackers(tracks), Report()
+    with Outputs(report) as outputs:
         drafts = _reserve(outputs, wanted)
         results = {name: score(truth, path, settings, progress) for name, path in trackers.items()}
         _write_figures(drafts, results)
@@ -35,21 +33,18 @@ def compare(truth: Path, tracks: Sequence[Path], wanted: Wanted, settings: EvalS
             _write_events(drafts["events"], results)
         if "plot" in drafts:
             _plot_timelines(drafts["plot"], results)
-    return _report(results, outputs)
+    return _with_scores(report, results)
 
 
 def compare_3d(truth: Path, tracks: Sequence[Path], wanted: Wanted, settings: AmotaSettings) -> Report:
-    trackers, sources = _name_trackers(tracks), (truth, *tracks)
-    inputs = [file for path in sources for pattern in ("*.txt", "*/*.txt") for file in path.glob(pattern)]
-    if (truth / "sample.json").exists():
-        inputs += truth.glob("*.json")
-    with Outputs(*sources, *inputs) as outputs:
+    trackers, report = _name_trackers(tracks), Report()
+    with Outputs(report) as outputs:
         drafts = _reserve(outputs, wanted)
         results = {name: score_3d(truth, path, settings) for name, path in trackers.items()}
         _write_figures(drafts, results)
         if "plot" in drafts:
             _plot_recall(drafts["plot"], results)
-    return _report(results, outputs)
+    return _with_scores(report, results)
 
 
 def _name_trackers(paths: Sequence[Path]) -> dict[str, Path]:
@@ -82,7 +77,7 @@ def _write_figures(drafts: Mapping[str, Path], results: Mapping[str, Scores]) ->
         write_table(drafts["csv"], {name: np.array(column) for name, column in cells.items()}, decimals=6)
 
 
-def _report(results: Mapping[str, Scores], outputs: Outputs) -> Report:
+def _with_scores(report: Report, results: Mapping[str, Scores]) -> Report:
     """The table goes to standard output, unless a file does."""
     table = side_by_side(results) if len(results) > 1 else next(iter(results.values())).table()
     notes = dict.fromkeys(
@@ -90,7 +85,7 @@ def _report(results: Mapping[str, Scores], outputs: Outputs) -> Report:
         for name, scores in results.items()
         for note in scores.notes
     )
-    return Report(list(notes), table, outputs=outputs.destinations)
+    return Report(list(notes), table, outputs=report.outputs)
 
 
 def _write_events(path: Path, results: Mapping[str, Scores]) -> None:

@@ -12,6 +12,7 @@ from mottrack.counting.ground import speeds_mps
 from mottrack.counting.settings import NOTHING_TO_COUNT
 from mottrack.errors import SettingsError
 from mottrack.formats.boxes.footage import Footage
+from mottrack.formats.inputs import noting_inputs
 from mottrack.formats.outputs import Outputs
 from mottrack.formats.tracks.read import log_of_rows, read_track_rows
 from mottrack.formats.tracks.write import kind_of
@@ -28,9 +29,10 @@ def count(tracks: Any, **settings: Unpack[CountTracksKeywords]) -> Counts:
 
     tracks: a `TrackLog`, a file in any layout, or a DataFrame. Tracks with positions are counted in metres.
     """
-    return run_count(as_source(tracks), build(CountTracksSettings, settings), no_progress).counts
+    return run_count(as_source(tracks), build(CountTracksSettings, settings), no_progress).unless_stopped().counts
 
 
+@noting_inputs()
 def run_count(tracks: Any, settings: CountTracksSettings, progress: Progress) -> TrackResult:
     counting, view = settings.counting, settings.view
     if not (counting.counts or view.snapshot or view.ground_point):
@@ -39,6 +41,8 @@ def run_count(tracks: Any, settings: CountTracksSettings, progress: Progress) ->
     rows = read_track_rows(tracks, settings.reading, footage, settings.units)
     timing, video = footage.timing(rows), footage.video
     log = log_of_rows(rows, timing.times_of(rows.frames)).with_track_classes()
+    part = timing.frames_between(settings.span.start, settings.span.end)
+    log = log.take((log.frames >= part.start) & (log.frames < part.stop))
     if log.positions is not None and (video or view.ground_point):
         raise SettingsError(
             "--video and --ground-point go with lines in pixels, and these tracks have positions; add --units px"
@@ -46,19 +50,21 @@ def run_count(tracks: Any, settings: CountTracksSettings, progress: Progress) ->
     if log.positions is not None and log.velocities is not None:
         log = log.replace(extras={**log.extras, "speed_mps": speeds_mps(log)})
     report = Report([f"Read {plural(log.track_count, 'track')} as {rows.reading}."])
-    with Outputs(*footage.files) as outputs:
-        records = Records(outputs, settings.output, kind_of(log), counting, timing.fps, ground_points=view.ground_point)
+    with Outputs(report) as outputs:
+        records = Records(outputs, settings.output, kind_of(log), counting, timing.fps, view.ground_point)
         screen = Screen(outputs, settings.overlay)
         log = records.measured(log, causal=False)
-        counts = records.add_run(log, timing.end_s, report)
+        counts = records.add_run(log, timing, part, report)
         if video is not None:
             from mottrack.run.pictures.video import annotated, write_snapshot
 
             if view.snapshot:
-                write_snapshot(outputs.reserve(view.snapshot), next(video.decode()), counting.where, view)
+                write_snapshot(outputs.reserve(view.snapshot), next(video.decode(part.start)), counting.where, view)
             if screen.is_used:
                 screen.play(
-                    annotated(video, log, counting.where, counts.events, progress), video.fps, video.pixel_aspect
+                    annotated(video, log, counting.where, counts.events, progress, part=part),
+                    video.fps,
+                    video.pixel_aspect,
                 )
-    report.outputs = outputs.destinations
+        footage.tell(report, part)
     return TrackResult.of(log, report, counts)

@@ -68,7 +68,7 @@ def read_tracks(
 
 
 def write_tracks(path: PathName, tracks: TrackLog) -> None:
-    """As .csv; image boxes also as .txt (MOTChallenge), .jsonl or .zip (CVAT), and 3D boxes as .txt (KITTI).
+    """As .csv; image boxes also as .txt (MOTChallenge), .jsonl, .xml or .zip (CVAT), and 3D boxes as .txt (KITTI).
 
     The file appears whole or not at all.
     """

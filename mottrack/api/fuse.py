@@ -14,9 +14,9 @@ from mottrack.api.settings import FuseSettings, TrackRadarSettings
 from mottrack.api.track_radar import as_recording, run_radar, score_against_truth
 from mottrack.errors import InputError, SettingsError
 from mottrack.formats.boxes.footage import Footage
+from mottrack.formats.inputs import noting_inputs
 from mottrack.formats.outputs import Outputs
-from mottrack.formats.radar.calibration import camera_file, read_calibration, write_calibration
-from mottrack.formats.text import read_yaml
+from mottrack.formats.radar.calibration import read_calibration, write_calibration
 from mottrack.formats.timing import Timing
 from mottrack.fusion.agreement import describe_agreement
 from mottrack.fusion.model import camera_model
@@ -30,7 +30,7 @@ from mottrack.report import Progress, Report, no_progress, plural
 from mottrack.run.clock import Clock
 from mottrack.run.history import History
 from mottrack.run.loop import follow
-from mottrack.run.records import Records
+from mottrack.run.records import Records, Sequel
 from mottrack.run.screen import Screen
 from mottrack.run.sources.fused import FusedSource, frames_to_fuse, listed_times, sized
 from mottrack.run.sources.scans import describe_recording
@@ -54,9 +54,12 @@ def fuse(
     calibration: a file, or what `read_calibration` returned.
     """
     chosen = build(FuseSettings, {**settings, "preset": preset})
-    return run_fuse(as_source(radar), as_source(detections), as_source(calibration), chosen, no_progress)
+    return run_fuse(
+        as_source(radar), as_source(detections), as_source(calibration), chosen, no_progress
+    ).unless_stopped()
 
 
+@noting_inputs()
 def run_fuse(
     radar: Path | Recording,
     detections: Any,
@@ -66,8 +69,8 @@ def run_fuse(
 ) -> TrackResult:
     checkpoint = Checkpoint(settings.state.resume, settings.state.save_state)
     settings, report = checkpoint.with_filters(settings), Report()
-    source, files = _read(radar, detections, calibration, settings)
-    with Outputs(*files) as outputs:
+    source = _read(radar, detections, calibration, settings)
+    with Outputs(report) as outputs:
         checkpoint.reserve(outputs)
         records = Records(outputs, settings.output, "positions", settings.counting, source.fps)
         screen = Screen(outputs, settings.overlay)
@@ -85,24 +88,24 @@ def run_fuse(
         if settings.smooth:
             tracker.serve_look_ahead()
         follow(source.steps(tracker, first, progress), tracker, clock, [history])
-        checkpoint.save(tracker, clock.position(timing.frame_count, timing.end_s))
         log = history.to_log()
         if settings.smooth:
             log = smooth_on_ground(log, ground, timing, keep_ids=checkpoint.used)
         report.summary = f"{plural(log.track_count, 'track')} in {plural(len(times_s), 'frame')}"
         report.notes = [
             *describe_recording(recording, tracker.skipped),
-            f"Read {plural(len(source.rows), 'box')} as {source.rows.reading}.",
+            f"Read {plural(len(source.rows), 'box')} from {source.rows.path} as {source.rows.reading}.",
             *report.notes,
             f"Found {report.summary} with the preset {ground.preset}.",
             *describe_agreement(log, recording, source.rows.frames, times_s),
         ]
-        counts = records.add_run(log, timing.end_s, report)
+        counts = records.add_run(log, timing, range(first, len(times_s)), report, Sequel(checkpoint, tracker, clock))
         if screen.is_used:
             from mottrack.run.pictures.fused import overlay
 
             screen.play(overlay(source, log, ground.sensor, progress), source.fps)
-    report.outputs = outputs.destinations
+        if source.video is not None:
+            source.video.tell(report)
     accuracy = score_against_truth(recording.truth_log(times_s), log, ground.preset, report)
     return TrackResult.of(log, report, counts, accuracy)
 
@@ -111,12 +114,10 @@ def _name_of(calibration: Path | Calibration) -> Path:
     return calibration if isinstance(calibration, Path) else Path("calibration")
 
 
-def _read_calibration(given: Path | Calibration, settings: FuseSettings) -> tuple[Calibration, list[Path | None]]:
-    """With the files that it came from."""
-    camera, files = settings.camera_calibration, []
+def _read_calibration(given: Path | Calibration, settings: FuseSettings) -> Calibration:
+    camera = settings.camera_calibration
     if isinstance(given, Path):
         calibration = read_calibration(given, camera)
-        files = [given, camera_file(given, read_yaml(given), camera)]
     elif isinstance(given, Calibration) and camera is None:
         calibration = given
     else:
@@ -125,14 +126,11 @@ def _read_calibration(given: Path | Calibration, settings: FuseSettings) -> tupl
         )
     if settings.tracking.time_offset_s is not None:
         calibration = dataclasses.replace(calibration, time_offset_s=settings.tracking.time_offset_s)
-    return calibration, files
+    return calibration
 
 
-def _read(
-    radar: Path | Recording, detections: Any, given: Path | Calibration, settings: FuseSettings
-) -> tuple[FusedSource, list[Path | None]]:
-    """The source, and all the files that it came from."""
-    calibration, files = _read_calibration(given, settings)
+def _read(radar: Path | Recording, detections: Any, given: Path | Calibration, settings: FuseSettings) -> FusedSource:
+    calibration = _read_calibration(given, settings)
     recording = as_recording(radar, settings.radar_reading)
     table = settings.frame_times
     listed = None if table is None else listed_times(table, settings.radar_reading.time_unit)
@@ -154,8 +152,7 @@ def _read(
             count = max(int(timing.known_frames[max(scanned - 1, 0)]) + 1, with_boxes)
     is_open_ended = footage.video is None and table is None
     times_s = frames_to_fuse(timing, count, recording, calibration.time_offset_s, is_open_ended)
-    source = FusedSource(recording, rows, calibration, times_s, timing.fps, footage.video)
-    return source, [*files, *recording.files, *footage.files, table]
+    return FusedSource(recording, rows, calibration, times_s, timing.fps, footage.video)
 
 
 def _tracker(calibration: Calibration, name: Path, settings: FuseSettings, checkpoint: Checkpoint) -> FusionTracker:

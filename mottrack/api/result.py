@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING
 
 from mottrack.counting.counts import Counts
+from mottrack.errors import MottrackError
 from mottrack.report import Report
 from mottrack.results import TrackLog
 
@@ -33,7 +34,9 @@ class TrackResult(TrackLog):
         return self.report.notes
 
     def unless_stopped(self) -> TrackResult:
-        """Itself, or the error or the Ctrl-C that ended a live run, now that the run's files are written."""
-        if self.report.stopped_by is not None:
-            raise self.report.stopped_by
+        """Itself, or the error or the Ctrl-C that ended the run early, now that its files are written."""
+        if isinstance(ending := self.report.stopped_by, MottrackError):
+            ending.result = self
+        if ending is not None:
+            raise ending
         return self

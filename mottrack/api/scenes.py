@@ -39,7 +39,8 @@ def write_scene(scenario: str, output: Path, folder: Path | None, seed: int | No
             raise InputError(source, None, str(error)) from None
     if output.suffix.lower() != ".npz":
         raise InputError(output, None, "the name of a recording to write must end in .npz")
-    with Outputs(source) as outputs:
+    report = Report()
+    with Outputs(report) as outputs:
         draft = outputs.reserve(output)
         screen = Screen(outputs, folder and folder / "video.mp4")
         drafts = {name: outputs.reserve(folder / name) for name in _CAMERA_FILES} if folder else {}
@@ -49,7 +50,8 @@ def write_scene(scenario: str, output: Path, folder: Path | None, seed: int | No
         if drafts:
             _write_camera(drafts, screen, scene.camera, truth, progress)
     counts = plural(len(recording), "scan"), plural(recording.point_count, "point"), plural(len(truth.kinds), "target")
-    return Report(["Simulated {} with {} and {}.".format(*counts)], outputs=outputs.destinations)
+    report.notes.append("Simulated {} with {} and {}.".format(*counts))
+    return report
 
 
 def _write_camera(drafts: Mapping[str, Path], screen: Screen, camera: Camera, truth: Truth, progress: Progress) -> None:

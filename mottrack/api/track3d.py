@@ -14,11 +14,13 @@ from mottrack.api.settings import Track3DSettings
 from mottrack.boxes3d.look_ahead import smooth_boxes3d, with_boxes
 from mottrack.boxes3d.tracker import Box3DTracker
 from mottrack.errors import InputError, LimitError, MottrackError, SettingsError
+from mottrack.file_names import names_other_format
 from mottrack.formats.boxes.footage import Footage
 from mottrack.formats.boxes3d.drives import Drive, Drives, read_drives
 from mottrack.formats.boxes3d.kitti_rig import IMAGE_SIZE
 from mottrack.formats.boxes3d.nuscenes import write_nuscenes
-from mottrack.formats.outputs import STANDARD_STREAM, Outputs
+from mottrack.formats.inputs import STANDARD_STREAM, noting_inputs
+from mottrack.formats.outputs import Outputs
 from mottrack.formats.tracks.write import write_log
 from mottrack.geometry.boxes3d import YAW, image_boxes
 from mottrack.keywords import Track3DKeywords
@@ -43,9 +45,11 @@ def track3d(detections: PathName, **settings: Unpack[Track3DKeywords]) -> dict[s
     """
     if not isinstance(path := as_source(detections), Path):
         raise MottrackError("track3d takes a path; give arrays to a Box3DTracker, frame by frame")
-    return run_track3d(path, build(Track3DSettings, settings), no_progress)[0]
+    results = run_track3d(path, build(Track3DSettings, settings), no_progress)[0]
+    return {name: result.unless_stopped() for name, result in results.items()}
 
 
+@noting_inputs()
 def run_track3d(path: Path, settings: Track3DSettings, progress: Progress) -> tuple[dict[str, TrackResult], Report]:
     checkpoint = Checkpoint(settings.state.resume, settings.state.save_state)
     settings = checkpoint.with_filters(settings)
@@ -59,7 +63,8 @@ def run_track3d(path: Path, settings: Track3DSettings, progress: Progress) -> tu
         )
     footage = Footage(shown.video, settings.reading.fps if shown.video and shown.video.is_dir() else None, None)
     size = settings.image_size or footage.size or IMAGE_SIZE
-    with Outputs(*found.files, *footage.files) as outputs:
+    report = Report()
+    with Outputs(report) as outputs:
         checkpoint.reserve(outputs)
         drafts = [outputs.reserve(path) for path in _result_paths(settings.output, drives)] if settings.output else []
         replay, overlay = Screen(outputs, shown.replay), Screen(outputs, shown.overlay)
@@ -76,7 +81,10 @@ def run_track3d(path: Path, settings: Track3DSettings, progress: Progress) -> tu
                 overlay.play(pictures.overlay(drive, drawn, video, progress), video.fps, video.pixel_aspect)
             if replay.is_used:
                 replay.play(pictures.replay(drive, drawn, progress), drive.timing.fps)
-    report = _report(found, logs, settings)
+        _describe(found, logs, settings, report)
+        footage.tell(report)
+    if settings.output and settings.output.is_dir():
+        report.outputs = [settings.output, *(path for path in report.outputs if path.parent != settings.output)]
     return {drive.name: TrackResult.of(log, report) for drive, log in zip(drives, logs, strict=True)}, report
 
 
@@ -138,7 +146,11 @@ def _result_paths(output: Path, drives: list[Drive]) -> list[Path]:
         )
     if suffix == ".json" and max(drive.timing.frame_count for drive in drives) > _MOST_SAMPLES:
         raise LimitError(f"nuScenes results list every frame, and their limit is {_MOST_SAMPLES:,} frames a sequence")
-    return [output] if suffix in (".txt", ".csv", ".json") else [output / f"{drive.name}.txt" for drive in drives]
+    if suffix in (".txt", ".csv", ".json"):
+        return [output]
+    if names_other_format(suffix):
+        raise InputError(output, None, "must be a folder, or end in .txt, .csv or .json")
+    return [output / f"{drive.name}.txt" for drive in drives]
 
 
 def _write(drafts: list[Path], drives: list[Drive], logs: list[TrackLog], meta: Mapping[str, Any]) -> None:
@@ -153,7 +165,7 @@ def _write(drafts: list[Path], drives: list[Drive], logs: list[TrackLog], meta: 
         write_log(draft, log)
 
 
-def _report(found: Drives, logs: list[TrackLog], settings: Track3DSettings) -> Report:
+def _describe(found: Drives, logs: list[TrackLog], settings: Track3DSettings, report: Report) -> None:
     drives, least = found.drives, settings.tracking.min_score
     scores = np.concatenate([drive.detections.scores for drive in drives])
     track_count = sum(log.track_count for log in logs)
@@ -162,5 +174,4 @@ def _report(found: Drives, logs: list[TrackLog], settings: Track3DSettings) -> R
     notes = [f"{summary} in {plural(len(drives), 'sequence')}, {motion} ego motion.", *found.notes]
     if len(scores) and not track_count and least is not None:
         notes.append(f"Scores run from {scores.min():g} to {scores.max():g}, and --min-score is {least:g}.")
-    written = (settings.output, settings.pictures.replay, settings.pictures.overlay, settings.state.save_state)
-    return Report(notes, summary=summary, outputs=[path for path in written if path])
+    report.notes, report.summary = notes, summary

@@ -6,10 +6,13 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Unpack
 
+import numpy as np
+
 from mottrack.api.files import as_source
 from mottrack.api.result import TrackResult
-from mottrack.api.settings import TrackRadarSettings
+from mottrack.api.settings import Span, TrackRadarSettings
 from mottrack.errors import InputError, MottrackError, SettingsError
+from mottrack.formats.inputs import note_input, noting_inputs
 from mottrack.formats.outputs import Outputs
 from mottrack.formats.radar.read import read_recording
 from mottrack.formats.radar.settings import RadarReadSettings
@@ -24,12 +27,20 @@ from mottrack.report import Progress, Report, no_progress, plural
 from mottrack.results import TrackLog
 from mottrack.run.clock import Clock
 from mottrack.run.history import History
-from mottrack.run.loop import Sink, follow, until_stopped
-from mottrack.run.records import LiveRecords, Records
+from mottrack.run.loop import Sink, follow
+from mottrack.run.records import Records, Sequel
 from mottrack.run.screen import Screen
-from mottrack.run.sources.scans import LiveScans, describe_recording, describe_skipped, load_kernels, scan_steps
+from mottrack.run.sources.scans import (
+    CaptureCopy,
+    LiveScans,
+    describe_recording,
+    describe_skipped,
+    load_kernels,
+    scan_steps,
+)
 from mottrack.run.state import Checkpoint
-from mottrack.settings import PathName, build, flatten, given_names, spells_out
+from mottrack.settings import PathName, build, flatten, given_names, refuse_given, spells_out
+from mottrack.signals import catching_signals
 
 if TYPE_CHECKING:
     from mottrack.evaluation.scores import Scores
@@ -74,10 +85,17 @@ def score_against_truth(truth: TrackLog | None, log: TrackLog, preset: str, repo
     return scores
 
 
+@noting_inputs()
 def run_radar(source: Path | Recording, settings: TrackRadarSettings, progress: Progress) -> TrackResult:
     """source: a recording, or a serial port."""
     run = _Run(settings, progress)
     return run.recorded(source) if isinstance(source, Recording) else run.live(source)
+
+
+def _part_of(recording: Recording, scan_s: float, span: Span) -> Recording:
+    by_scan = Timing(1 / scan_s, len(recording), np.arange(len(recording)), recording.times_s)
+    scans = by_scan.frames_between(span.start, span.end)
+    return recording.part(slice(scans.start, scans.stop))
 
 
 class _Run:
@@ -109,23 +127,25 @@ class _Run:
 
     def recorded(self, recording: Recording) -> TrackResult:
         settings, tracker, report, checkpoint = self.settings, self.tracker, self.report, self.checkpoint
-        if given_names(settings.serial):
-            raise SettingsError("--baud, --control-port, --duration-s and --record need a serial port, not a recording")
-        times_s = recording.times_s
-        scan_s = usual_step(times_s) or FIRST_STEP_S
-        with Outputs(*recording.files) as outputs:
+        refuse_given(settings.serial, flatten(settings.serial), "needs a serial port, not a recording")
+        scan_s = usual_step(recording.times_s) or FIRST_STEP_S
+        timing = Timing(1 / scan_s, int(recording.frames[-1]) + 1, recording.frames, recording.times_s)
+        recording = _part_of(recording, scan_s, settings.span)
+        part = range(int(recording.frames[0]), int(recording.frames[-1]) + 1)
+        for path in recording.files:
+            note_input(path)
+        with Outputs(report) as outputs:
             checkpoint.reserve(outputs)
             records = Records(outputs, settings.output, "positions", settings.counting, 1 / scan_s)
             self._reserve_pictures(outputs)
-            clock, history = Clock(checkpoint.position, tracker.time_s, times_s[0], scan_s), History(tracker)
+            clock = Clock(checkpoint.position, tracker.time_s, recording.times_s[0], scan_s, first=part.start)
+            history = History(tracker)
             if settings.smooth:
                 tracker.serve_look_ahead()
             scans = self.progress(recording, len(recording), "Tracking")
             follow(scan_steps(scans, tracker.uses_rcs), tracker, clock, [history])
-            checkpoint.save(tracker, clock.position(len(recording), times_s[-1] + scan_s))
             log = history.to_log()
             if settings.smooth:
-                timing = Timing(1 / scan_s, len(recording), recording.frames, times_s)
                 log = smooth_on_ground(log, self.ground, timing, keep_ids=checkpoint.used)
             report.summary = f"{plural(log.track_count, 'track')} in {plural(len(recording), 'scan')}"
             report.notes += describe_recording(recording, tracker.skipped)
@@ -134,9 +154,8 @@ class _Run:
                 report.notes.append(
                     "Nothing was confirmed. Check --preset and --region; what never moves needs --keep-static."
                 )
-            counts = records.add_run(log, times_s[-1] + scan_s, report)
+            counts = records.add_run(log, timing, part, report, Sequel(checkpoint, tracker, clock))
             self._draw(log, recording)
-        report.outputs = outputs.destinations
         return TrackResult.of(
             log, report, counts, score_against_truth(recording.truth_log(), log, self.ground.preset, report)
         )
@@ -148,27 +167,27 @@ class _Run:
             raise SettingsError("--control-port needs --ti-config, the commands to send")
         if settings.smooth:
             raise SettingsError("--smooth needs a whole recording; save one with --record, and track that")
+        refuse_given(settings.span, ("start", "end"), "is for a recording; on a live source, see --duration-s")
+        from mottrack.formats.live_outputs import LiveOutputs
+        from mottrack.run.live import LiveRecords
+
         history = History(tracker)
-        with Outputs(settings.reading.ti_config) as outputs:
+        with catching_signals(), LiveOutputs(report) as outputs:
             checkpoint.reserve(outputs)
             self._reserve_pictures(outputs)
             with ExitStack() as stack:
-                records = LiveRecords(outputs, settings.output, "positions", settings.counting, 1 / FIRST_STEP_S, stack)
-                if settings.serial.record:
-                    outputs.in_place(settings.serial.record)
+                records = LiveRecords(outputs, settings.output, "positions", settings.counting, 1 / FIRST_STEP_S)
+                capture = settings.serial.record and outputs.growing(settings.serial.record)
                 load_kernels(tracker)
                 scans = LiveScans(port, settings.serial, settings.reading, self.screen.is_used, stack)
-                clock = Clock(checkpoint.position, tracker.time_s, scans.kept[0].time_s, FIRST_STEP_S)
-                keeps_rows = self.screen.is_used or self.plot or not settings.output
-                sinks: list[Sink] = [records, history] if keeps_rows else [records]
-                with until_stopped(report):
-                    follow(scan_steps(self.progress(scans, None, "Tracking"), tracker.uses_rcs), tracker, clock, sinks)
-                counts = records.finish(report)
-            checkpoint.save(tracker, clock.position(records.frame_count, records.end_s))
+                clock = Clock(checkpoint.position.after_pause(), tracker.time_s, scans.kept[0].time_s, FIRST_STEP_S)
+                sinks: list[Sink] = [history] if self.screen.is_used or self.plot or not settings.output else []
+                sinks += [CaptureCopy(capture, scans, stack)] if capture else []
+                steps = scan_steps(self.progress(scans, None, "Tracking"), tracker.uses_rcs)
+                counts = records.follow(steps, Sequel(checkpoint, tracker, clock), sinks, report)
             log = history.to_log()
             self._draw(log, Recording.of_scans(scans.kept))
         report.notes += [f"Read {scans.decoder.reading}.", *describe_skipped(scans.decoder.skipped, tracker.skipped)]
         report.notes.append(f"Tracked {plural(records.step_count, 'scan')}, up to id {records.last_id}.")
-        report.outputs = outputs.destinations
         report.failed = "lost connection" in scans.decoder.skipped
         return TrackResult.of(log, report, counts)

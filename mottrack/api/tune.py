@@ -49,7 +49,7 @@ def run_tune(inputs: list[tuple[Path, Path]], settings: TuneSettings, progress: 
     fixed = {name: value for name, value in flatten(settings.tracking).items() if value != defaults[name]}
     space = _space(fixed)
 
-    with Outputs(*(rows.path for sample in samples for rows in (sample.detections, sample.truth))) as outputs:
+    with Outputs() as outputs:
         path = outputs.reserve(settings.output)
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=settings.seed))
@@ -75,7 +75,7 @@ def run_tune(inputs: list[tuple[Path, Path]], settings: TuneSettings, progress: 
         verdict if is_better else "The defaults are as good, so the file keeps them.",
     ]
     return Report(
-        [f"Held out: {', '.join(part.name for part in held_out)}."], "\n".join(rows), outputs=outputs.destinations
+        [f"Held out: {', '.join(part.name for part in held_out)}."], "\n".join(rows), outputs=[settings.output]
     )
 
 

@@ -6,20 +6,54 @@ import dataclasses
 import inspect
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import cyclopts
 
 from mottrack.commands import COMMANDS
 from mottrack.commands.batch import BATCHED
-from mottrack.errors import InputError, SettingsError
-from mottrack.settings import REQUIRED, build, declared, flatten
+from mottrack.errors import InputError, NoEffectError, SettingsError
+from mottrack.report import Progress, Report
+from mottrack.settings import REQUIRED, build, declared
 
 _CONFIG_HELP = "A YAML file with any of these settings, such as `min_hits: 3`. Flags override it."
 
 
-def parse_command(name: str, tokens: Sequence[str]) -> Any:
-    """The command that the flags describe, or None if they only asked for help."""
+def run_command(name: str, tokens: Sequence[str], progress: Progress) -> Report | None:
+    """Run the command that the flags describe. None if they only asked for help."""
+    if (typed := parse_flags(name, tokens)) is None:
+        return None
+    while True:
+        try:
+            return typed.command().run(progress)
+        except NoEffectError as error:  # it comes before any work
+            if error.name not in typed.stored:
+                raise
+            del typed.stored[error.name]
+
+
+class Typed(NamedTuple):
+    """jobs: the command and, for a batch, the one that it runs. stored: the settings of the file `config`."""
+
+    jobs: list[type]
+    given: dict[str, Any]
+    config: Path | None
+    stored: dict[str, Any]
+
+    def command(self) -> Any:
+        values, own = self.stored | self.given, {field.name for _, field, _ in declared(self.jobs[0])}
+        shared = tuple((key, values.pop(key)) for key in sorted(values) if key not in own and len(self.jobs) > 1)
+        try:
+            job: Any = build(self.jobs[0], values)
+        except SettingsError as error:
+            starts = tuple(start for key in self.stored for start in (f"{key} is ", f"unknown setting {key!r}"))
+            if self.config and str(error).startswith(starts):
+                raise InputError(self.config, None, str(error)) from None
+            raise
+        return dataclasses.replace(job, shared=shared) if shared else job
+
+
+def parse_flags(name: str, tokens: Sequence[str]) -> Typed | None:
     jobs = [COMMANDS[name][0]]
     if name == "batch" and tokens and tokens[0] in BATCHED:
         jobs.append(BATCHED[tokens[0]])
@@ -38,18 +72,7 @@ def parse_command(name: str, tokens: Sequence[str]) -> Any:
         from mottrack.formats.text import read_yaml
 
         stored = {key: value for key, value in read_yaml(config).items() if key not in given}
-    values, own = stored | given, {field.name: field for _, field, _ in declared(jobs[0])}
-    shared = tuple((key, values.pop(key)) for key in sorted(values) if key not in own and len(jobs) > 1)
-    try:
-        job: Any = build(jobs[0], values)
-    except SettingsError as error:
-        if any(str(error).startswith((f"{key} is ", f"unknown setting {key!r}")) for key in stored):
-            raise InputError(config, None, str(error)) from None
-        raise
-    written = [path for key, path in flatten(job).items() if own[key].metadata["writes"] and path is not None]
-    if config and any(path.exists() and path.samefile(config) for path in written):
-        raise InputError(config, None, "is an input, and would be overwritten; choose another name for the output")
-    return dataclasses.replace(job, shared=shared) if shared else job
+    return Typed(jobs, given, config, stored)
 
 
 def _as_typed(hint: Any, tokens: Sequence[cyclopts.Token]) -> Any:

@@ -10,11 +10,13 @@ import os
 import signal
 import sys
 from collections.abc import Iterable, Sequence
-from types import FrameType
 from typing import TypeVar
 
 from mottrack.commands import COMMANDS
 from mottrack.errors import MottrackError, SettingsError, describe
+from mottrack.formats.inputs import noting_inputs
+from mottrack.report import Report
+from mottrack.signals import catching_signals
 
 Item = TypeVar("Item")
 
@@ -30,9 +32,9 @@ def start() -> int:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    previous = signal.signal(signal.SIGTERM, _terminate)
     try:
-        return _run(list(sys.argv[1:] if arguments is None else arguments))
+        with catching_signals(), noting_inputs():
+            return _run(list(sys.argv[1:] if arguments is None else arguments))
     except KeyboardInterrupt:
         return _fail("interrupted", 128 + signal.SIGINT)
     except BrokenPipeError:
@@ -40,8 +42,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 141
     except (MottrackError, OSError) as error:
         return _fail(describe(error), 2)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _run(arguments: list[str]) -> int:
@@ -60,21 +60,26 @@ def _run(arguments: list[str]) -> int:
         advice = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(COMMANDS)}"
         raise SettingsError(f"unknown command {name!r}; {advice}")
 
-    from mottrack.cli.flags import parse_command
+    from mottrack.cli.flags import run_command
 
-    command = parse_command(name, arguments[1:])
-    if command is None:
+    report = run_command(name, arguments[1:], _progress_bar)
+    if report is None:
         return 0
-    report = command.run(_progress_bar)
+    try:
+        _show(report)
+    finally:
+        if report.stopped_by is not None:  # even if the terminal has gone
+            raise report.stopped_by
+    return 2 if report.failed else 0
+
+
+def _show(report: Report) -> None:
     for note in report.notes:
         print(note, file=sys.stderr)
     if written := [str(path) for path in report.outputs if path.name != "-"]:
         print(f"Wrote {', '.join(written)}.", file=sys.stderr)
     if report.text:
         print(report.text, file=sys.stderr if len(written) < len(report.outputs) else sys.stdout, flush=True)
-    if report.stopped_by is not None:
-        raise report.stopped_by
-    return 2 if report.failed else 0
 
 
 def _progress_bar(items: Iterable[Item], total: int | None, label: str) -> Iterable[Item]:
@@ -88,7 +93,3 @@ def _progress_bar(items: Iterable[Item], total: int | None, label: str) -> Itera
 def _fail(message: str, status: int) -> int:
     print(f"mottrack: {message}", file=sys.stderr)
     return status
-
-
-def _terminate(number: int, frame: FrameType | None) -> None:
-    raise SystemExit(128 + number)  # unwinds like Ctrl-C, so drafts are removed and live recordings are closed

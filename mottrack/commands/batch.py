@@ -11,6 +11,7 @@ from mottrack.commands.radar import RadarCommand
 from mottrack.commands.track import TrackCommand
 from mottrack.commands.track3d import Track3DCommand
 from mottrack.errors import SettingsError
+from mottrack.file_names import OWN_FORMAT
 from mottrack.report import Progress, Report
 from mottrack.settings import REQUIRED, Settings, build, setting
 
@@ -34,7 +35,7 @@ class BatchCommand(Settings):
     command: Literal["track", "radar", "fuse", "track3d"] = setting(REQUIRED, "What to run.", positional=True)
     inputs: tuple[Path, ...] = setting((), "Folders of inputs, or the inputs themselves.", positional=True, repeat=True)
     input_list: Path | None = setting(None, "A text file with one input on each line.", alias="--list")
-    output: Path = setting(REQUIRED, "The folder for the tracks.", alias="-o", writes=True)
+    output: Path = setting(REQUIRED, "The folder for the tracks.", alias="-o", writes=OWN_FORMAT)
     suffix: str | None = setting(None, "The layout of the tracks, such as .txt. Unset: .csv, or .txt for track3d.")
     workers: int | None = setting(None, "Jobs at a time on this machine. Unset: one for each core.", valid=(1, 4096))
     scheduler: str | None = setting(None, "Run on the Dask cluster at this address, whose workers see the same files.")

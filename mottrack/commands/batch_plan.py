@@ -6,16 +6,21 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mottrack.commands.batch_workers import Task
-from mottrack.errors import InputError, SettingsError
+from mottrack.errors import InputError, SettingsError, without_secrets
 from mottrack.formats.boxes3d.kitti import find_sequences
-from mottrack.formats.folders import IMAGE_SUFFIXES, VIDEO_SUFFIXES, list_files, natural_key
+from mottrack.formats.folders import BOX_SUFFIXES, VIDEO_SUFFIXES, find_footage, is_sequence, list_files, natural_key
+from mottrack.formats.inputs import is_input
 from mottrack.formats.sequences import sequence_info_path
 from mottrack.formats.text import read_text
 from mottrack.settings import declared
 
-_BOXES = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".npy", ".zip")
 _RECORDINGS = (".npz", ".npy", ".mat", ".csv", ".dat", ".bin")
-_SUFFIXES = {"track": VIDEO_SUFFIXES + _BOXES, "radar": _RECORDINGS, "fuse": _RECORDINGS, "track3d": (".txt", ".json")}
+_SUFFIXES = {
+    "track": VIDEO_SUFFIXES + BOX_SUFFIXES,
+    "radar": _RECORDINGS,
+    "fuse": _RECORDINGS,
+    "track3d": (".txt", ".json"),
+}
 _MAIN_INPUT = {"radar": "source", "fuse": "radar", "track3d": "detections"}
 
 
@@ -61,7 +66,7 @@ def plan(job: Batch, command: type) -> list[Task]:
         inputs += [sequence_info_path(path) for path in inputs]
         tasks.append(Task(name, command, values, inputs, outputs, out / ".mottrack-batch" / f"{name}.json"))
     read = {path for task in tasks for path in task.inputs}
-    if clash := next((path for task in tasks for path in task.outputs if path in read), None):
+    if clash := next((path for task in tasks for path in task.outputs if path in read or is_input(path)), None):
         raise InputError(clash, None, "is an input, and would be overwritten; choose another output folder")
     return tasks
 
@@ -85,6 +90,8 @@ def _sources(job: Batch) -> dict[str, tuple[Path, dict[str, Any]]]:
         lines = (line.strip().strip('"') for line in read_text(job.input_list).splitlines())
         paths += [job.input_list.parent / line for line in lines if line and not line.startswith("#")]
     for path in dict.fromkeys(path.absolute() for path in paths):
+        if not path.exists() and without_secrets(str(path)) != str(path):
+            raise InputError(path, None, "looks like a camera's address, and a batch takes only recordings")
         name = path.name if path.is_dir() else path.stem
         first, values = sources.setdefault(name, (path, {}))
         for key, value in _roles(path, job.command).items():
@@ -120,9 +127,13 @@ def _expand(path: Path, job: Batch) -> list[Path]:
     files = list_files(path, _SUFFIXES[job.command])
     if job.command != "track":
         return files + [folder for folder in folders if job.command == "track3d" or (folder / "radar.npz").exists()]
+    if is_sequence(path):
+        return [path]
     if "detections" in dict(job.shared):
-        return list_files(path, VIDEO_SUFFIXES) + [folder for folder in folders if "video" in _roles(folder, "track")]
-    return files + folders
+        footage = [folder for folder in folders if is_sequence(folder) or "video" in _roles(folder, "track")]
+        return list_files(path, VIDEO_SUFFIXES) + footage
+    sequences = [folder for folder in folders if is_sequence(folder)]
+    return sequences + list_files(path, VIDEO_SUFFIXES) if sequences else files + folders
 
 
 def _roles(path: Path, command: str) -> dict[str, Path]:
@@ -130,6 +141,5 @@ def _roles(path: Path, command: str) -> dict[str, Path]:
         return {_MAIN_INPUT[command]: path / "radar.npz" if (path / "radar.npz").exists() else path}
     if not path.is_dir():
         return {"video" if path.suffix.lower() in VIDEO_SUFFIXES else "detections": path}
-    has_images = (path / "img1").is_dir() or bool(list_files(path, IMAGE_SUFFIXES))
-    roles = {"video": path} if has_images else {"detections": path}
-    return roles | ({"detections": path / "det" / "det.txt"} if (path / "det" / "det.txt").exists() else {})
+    roles = {"video": path} if find_footage(path) else {"detections": path}
+    return roles | ({"detections": path} if (path / "det").is_dir() else {})

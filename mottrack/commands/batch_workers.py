@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import glob
 import json
 import multiprocessing
 import os
-import shutil
 import signal
 import threading
 import time
@@ -19,7 +17,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mottrack.errors import MottrackError, SettingsError, describe, needs_extra
-from mottrack.formats.outputs import Outputs
+from mottrack.formats.inputs import noting_inputs
+from mottrack.formats.outputs import Outputs, remove_stale_drafts
 from mottrack.report import no_progress
 from mottrack.settings import build
 
@@ -59,30 +58,37 @@ def stamps(paths: list[Path]) -> dict[str, list[int]]:
     files = (
         file for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path]) if file.is_file()
     )
-    return {str(file): [status.st_size, status.st_mtime_ns] for file in files for status in [file.stat()]}
+    return {str(file): _stamp(file.stat()) for file in files}
+
+
+def _stamp(status: os.stat_result) -> list[int]:
+    return [status.st_size, status.st_mtime_ns]
 
 
 def finished_summary(task: Task) -> str | None:
     """The summary of the job's last run, if its inputs, settings and outputs are still as they were then."""
     try:
         record = json.loads(task.record.read_text(encoding="utf-8"))
-        summary = str(record.pop("summary"))
+        summary, read = str(record.pop("summary")), list(map(Path, record["read"]))
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         return None
-    return summary if record == fingerprint(task) | {"outputs": stamps(task.outputs)} else None
+    return summary if record == fingerprint(task) | {"read": stamps(read), "outputs": stamps(task.outputs)} else None
 
 
 def run_task(task: Task) -> Outcome:
     began = time.perf_counter()
     try:
         before = fingerprint(task)
-        for path in task.outputs:  # drafts that a killed attempt left behind
-            for draft in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
-                shutil.rmtree(draft, ignore_errors=True)
-        report = build(task.command, task.values).run(no_progress)
+        for path in task.outputs:
+            remove_stale_drafts(path)
+        with noting_inputs() as inputs:
+            report = build(task.command, task.values).run(no_progress)
+        if report.stopped_by is not None:
+            raise report.stopped_by
+        read = {str(path.absolute()): _stamp(status) for path, status in inputs.items()}
         summary = report.summary or "".join(report.notes[:1])
         with Outputs() as outputs:
-            record = before | {"outputs": stamps(task.outputs), "summary": summary}
+            record = before | {"read": read, "outputs": stamps(task.outputs), "summary": summary}
             outputs.reserve(task.record).write_text(json.dumps(record), encoding="utf-8")
     except Exception as error:  # whatever one input does, the others go on
         cause = (

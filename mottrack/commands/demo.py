@@ -10,6 +10,7 @@ from mottrack.commands.fuse import FuseCommand
 from mottrack.commands.radar import RadarCommand
 from mottrack.commands.simulate import SimulateCommand
 from mottrack.commands.track3d import Track3DCommand
+from mottrack.file_names import OWN_FORMAT
 from mottrack.report import Progress, Report
 from mottrack.settings import Settings, build, setting
 
@@ -18,7 +19,7 @@ class DemoCommand(Settings):
     """Make a short synthetic scene, track it, score it and draw the result. Nothing is downloaded."""
 
     scene: Literal["all", "video", "radar", "fusion", "3d"] = setting("all", "Which scene.", positional=True)
-    output: Path = setting(Path("mottrack-demo"), "The folder to write in.", alias="-o", writes=True)
+    output: Path = setting(Path("mottrack-demo"), "The folder to write in.", alias="-o", writes=OWN_FORMAT)
 
     def run(self, progress: Progress) -> Report:
         report = Report()

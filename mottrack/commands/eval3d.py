@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from mottrack.evaluation.settings import AmotaSettings
+from mottrack.file_names import CSV, JSON
 from mottrack.report import Progress, Report
 from mottrack.settings import REQUIRED, Settings, section, setting
 
@@ -21,8 +22,8 @@ class Eval3DCommand(Settings):
     tracks: tuple[Path, ...] = setting(
         REQUIRED, "Results in the same layout. Repeat it to compare trackers.", repeat=True
     )
-    json: Path | None = setting(None, "Write every figure and recall point as JSON. - is standard output.", writes=True)
-    csv: Path | None = setting(None, "Write every figure as CSV, with a row for each class.", writes=True)
+    json: Path | None = setting(None, "Write every figure and recall point as JSON. - is standard output.", writes=JSON)
+    csv: Path | None = setting(None, "Write every figure as CSV, with a row for each class.", writes=CSV)
     plot: Path | None = setting(None, "Draw MOTA and sMOTA against recall: .png, .svg or .pdf.", writes=True)
     scoring: AmotaSettings = section(AmotaSettings)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 
 from mottrack.evaluation.settings import EvalSettings
+from mottrack.file_names import CSV, JSON
 from mottrack.report import Progress, Report
 from mottrack.settings import REQUIRED, Settings, section, setting
 
@@ -19,10 +20,10 @@ class EvalCommand(Settings):
     tracks: tuple[Path, ...] = setting(
         REQUIRED, "A file, or a folder with a file for each sequence. Repeat it to compare trackers.", repeat=True
     )
-    json: Path | None = setting(None, "Write every figure as JSON. - is standard output.", writes=True)
-    csv: Path | None = setting(None, "Write every figure as CSV, with a row for each sequence and class.", writes=True)
+    json: Path | None = setting(None, "Write every figure as JSON. - is standard output.", writes=JSON)
+    csv: Path | None = setting(None, "Write every figure as CSV, with a row for each sequence and class.", writes=CSV)
     events: Path | None = setting(
-        None, "Write every id switch and fragmentation as CSV. - is standard output.", writes=True
+        None, "Write every id switch and fragmentation as CSV. - is standard output.", writes=CSV
     )
     plot: Path | None = setting(
         None, "Draw each true object's timeline, coloured by track: .png, .svg or .pdf.", writes=True

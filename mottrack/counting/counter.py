@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import math
 from collections.abc import Collection, Iterable
-from typing import Literal, Unpack
+from typing import Literal, NamedTuple, Unpack
 
 import numpy as np
 
@@ -20,6 +20,21 @@ from mottrack.results import FrameResult, TrackLog
 from mottrack.settings import build, spells_out
 
 _ROUNDING_S = 1e-3  # far more than times are rounded by, when events are put in order
+
+
+class Watched(NamedTuple):
+    """What a counter knows of the tracks that go on. shapes: their coordinates. watches: (ids, shapes)."""
+
+    shapes: list[list[float]]
+    ids: list[int]
+    labels: list[str]
+    watches: np.ndarray
+
+    def shifted(self, seconds: float) -> Watched:
+        watches = self.watches.copy()
+        for name in ("time_s", "turn_s", "since_s"):
+            watches[name] += seconds
+        return self._replace(watches=watches)
 
 
 class Counter:
@@ -43,6 +58,7 @@ class Counter:
         self._watches: dict[int, np.ndarray] = {}
         self._labels: dict[int, str] = {}
         self._frame, self._first_s, self._last_s = 0, math.nan, math.nan
+        self._earliest_s = -math.inf
 
     def update(self, tracks: FrameResult) -> list[Event]:
         """Take what a tracker's `update` or `predict` returned, and return the events that are now certain."""
@@ -61,11 +77,30 @@ class Counter:
         """The counts so far, as if every visit that is still open ended now."""
         return self.counts_over(self._last_s + self.frame_s - self._first_s if self._frame else 0.0)
 
-    def counts_over(self, duration_s: float) -> Counts:
+    def counts_over(self, duration_s: float, goes_on: bool = False) -> Counts:
+        """goes_on: open visits count with their time so far, but their exits are left to whoever sees them."""
         totals = copy.deepcopy(self.totals)
-        totals.add(self._ends(self._watches))
+        totals.add(end._replace(kind="vanish") if goes_on else end for end in self._ends(self._watches))
         totals.settle(math.inf)
         return totals.counts(duration_s)
+
+    def watched(self) -> Watched:
+        """For the counter of the next file."""
+        shapes = [list(shape.coordinates) for shape in self.totals.shapes]
+        watches = np.array(list(self._watches.values()), WATCH).reshape(-1, len(shapes))
+        return Watched(shapes, list(self._watches), [self._labels[each] for each in self._watches], watches)
+
+    def go_on_from(self, earlier: Watched, first_s: float, first_frame: int) -> None:
+        """Take over, at this time and frame, the sides and the open visits of the shapes that both counters have."""
+        watches = np.zeros((len(earlier.ids), len(self._corners)), WATCH)
+        for index, shape in enumerate(self.totals.shapes):
+            if list(shape.coordinates) in earlier.shapes:
+                watches[:, index] = earlier.watches[:, earlier.shapes.index(list(shape.coordinates))]
+        watches["frame"] = watches["turn_frame"] = first_frame
+        self._watches = dict(zip(earlier.ids, watches, strict=True))
+        self._labels = dict(zip(earlier.ids, earlier.labels, strict=True))
+        self._earliest_s = first_s
+        self.totals.carry_in(self._ends(self._watches))
 
     def add_rows(self, log: TrackLog, live_ids: Collection[int] = ()) -> list[Event]:
         """The events of the next rows, which are in frame order. Tracks that are not among `live_ids` end with them."""
@@ -116,6 +151,7 @@ class Counter:
                 watches, shape, slots, rows, self._corners[shape], handedness
             ):
                 track = int(log.ids[row]), labels[row]
+                time_s = max(time_s, self._earliest_s)  # a crossing begun in the last file counts in this one
                 events.append(Event(time_s, int(frame), shape, KINDS[kind], *track, dwell_s, float(speeds[row]), name))
         return sorted(events)
 
@@ -132,5 +168,6 @@ class Counter:
                 else:
                     kind, end_s, frame = "vanish", float(watch["time_s"] + self.frame_s), int(watch["frame"])
                 track, name = (track_id, self._labels[track_id]), self.totals.shapes[shape].name
-                events.append(Event(end_s, frame, shape, kind, *track, end_s - float(watch["since_s"]), math.nan, name))
+                dwell_s = end_s - float(watch["since_s"])
+                events.append(Event(max(end_s, self._earliest_s), frame, shape, kind, *track, dwell_s, math.nan, name))
         return sorted(events)

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mottrack.errors import SettingsError
+from mottrack.file_names import CSV, JSON
 from mottrack.limits import MAX_COORDINATE
-from mottrack.settings import NamedPoints, Numbers, Settings, parse_numbers, section, setting
+from mottrack.settings import NamedPoints, Numbers, Settings, parse_numbers, refuse_given, section, setting
 
 NOTHING_TO_COUNT = "there is nothing to count; give --line or --zone"
 
@@ -92,15 +93,19 @@ class CountSettings(Settings):
     """Counting"""
 
     where: ShapeSettings = section(ShapeSettings)
-    json: Path | None = setting(None, "Write the counts to this JSON file.", writes=True)
+    json: Path | None = setting(None, "Write the counts to this JSON file.", writes=JSON)
     events: Path | None = setting(
-        None, "Write every crossing, entry and exit to this CSV file, with its time.", writes=True
+        None, "Write every crossing, entry and exit to this CSV file, with its time.", writes=CSV
     )
-    totals: Path | None = setting(None, "Write the counts for each interval to this CSV file.", writes=True)
+    totals: Path | None = setting(None, "Write the counts for each interval to this CSV file.", writes=CSV)
 
     def check(self) -> None:
         if self.writes and not self.counts:
             raise SettingsError(NOTHING_TO_COUNT)
+        if not self.counts:
+            refuse_given(self, ["dead_band"], "is for --line or --zone")
+        if self.totals is None:
+            refuse_given(self, ["interval_s"], "is for --totals")
 
     @property
     def counts(self) -> bool:

@@ -37,10 +37,15 @@ class _Sums(dict[str, Any]):
             self["dwell_s"] += event.dwell_s
             self["max_dwell_s"] = max(self["max_dwell_s"], event.dwell_s)
 
+    @property
+    def own_dwell_s(self) -> float:
+        """Without the time that earlier files have counted."""
+        return self["dwell_s"] - self["carried_s"]
+
     def figures(self, is_line: bool) -> dict[str, Any]:
         if is_line:
             return {name: self[name] for name in _LINE_FIGURES}
-        dwell = {"total_dwell_s": self["dwell_s"], "mean_dwell_s": self["dwell_s"] / max(self["ended"], 1)}
+        dwell = {"total_dwell_s": self.own_dwell_s, "mean_dwell_s": self["dwell_s"] / max(self["ended"], 1)}
         dwell["max_dwell_s"] = self["max_dwell_s"]
         return {name: self[name] for name in _ZONE_FIGURES} | {name: round(value, 6) for name, value in dwell.items()}
 
@@ -61,6 +66,14 @@ class Totals:
             if event.shape >= self.line_count:
                 self.unsettled.append(event)
 
+    def carry_in(self, open_visits: Iterable[Event]) -> None:
+        """open_visits: those of the last file, as if they ended with it."""
+        for visit in open_visits:
+            for sums in (self.overall[visit.shape], self.by_class[visit.shape][visit.label]):
+                sums["carried_s"] += visit.dwell_s
+                sums["carried"] += 1
+                sums["occupancy"] = sums["max_occupancy"] = sums["carried"]
+
     def settle(self, before_s: float) -> None:
         """Follow the zones' occupancy up to a time before which no more events can come."""
         for event in in_time_order(event for event in self.unsettled if event.time_s < before_s):
@@ -79,7 +92,7 @@ class Totals:
             if is_line:
                 counts.lines.append(LineCount(**fields))
             else:
-                mean = round(sums["dwell_s"] / duration_s, 6) if duration_s else 0.0
+                mean = round(sums.own_dwell_s / duration_s, 6) if duration_s else 0.0
                 counts.zones.append(ZoneCount(**fields, max_occupancy=sums["max_occupancy"], mean_occupancy=mean))
         return counts
 
@@ -87,7 +100,10 @@ class Totals:
         """The running totals of each shape, for a picture."""
         lines, zones = self.overall[: self.line_count], self.overall[self.line_count :]
         captions = [f"{sums['forward']} forward, {sums['backward']} back" for sums in lines]
-        return captions + [f"{sums['visits'] - sums['ended']} inside, {sums['visits']} in all" for sums in zones]
+        inside = [sums["carried"] + sums["visits"] - sums["ended"] for sums in zones]
+        return captions + [
+            f"{count} inside, {sums['visits']} in all" for count, sums in zip(inside, zones, strict=True)
+        ]
 
 
 def in_time_order(events: Iterable[Event]) -> list[Event]:

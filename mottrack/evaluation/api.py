@@ -17,11 +17,12 @@ from mottrack.formats.boxes.rows import BoxRows
 from mottrack.formats.rows import Role, Rows
 from mottrack.formats.sequences import find_sequence_info, pair_sequences, sequence_name
 from mottrack.formats.settings import ReadSettings
+from mottrack.formats.tables.filters import refuse_unused
 from mottrack.formats.tracks.points import PointRows, holds_points, read_points
 from mottrack.keywords import EvalKeywords
 from mottrack.report import Progress, no_progress
 from mottrack.results import TrackLog
-from mottrack.settings import build, spells_out
+from mottrack.settings import build, refuse_given, spells_out
 
 Source = str | PathLike[str] | TrackLog | BoxRows
 Sources = Source | Mapping[str, Source]
@@ -66,6 +67,10 @@ def score(
         if guessed and first.first_frame != second.first_frame and len(first.frames) and len(second.frames):
             raise numbering_error(first, second)
         sequences[name] = first, second
+    if points:
+        refuse_given(settings, ["iou"], "is for boxes; positions are matched within --max-distance-m")
+    if any(isinstance(source, Path) for pair in pairs.values() for source in pair):
+        refuse_unused(settings.reading, [rows for pair in sequences.values() for rows in pair])
     return score_sequences(sequences, settings.scoring, _readings(sequences.values()) + notes)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mottrack.evaluation.coverage import outside_regions, unlabelled_rows, why_few_match
 from mottrack.evaluation.inputs import check_frames, checked_side
 from mottrack.evaluation.metrics.clear import Matches, clear_figures, count_clear, count_rows, match_clear
 from mottrack.evaluation.metrics.gospa import count_errors, count_gospa, point_figures
@@ -49,9 +50,17 @@ def score_sequences(sequences: Mapping[str, tuple[Rows, Rows]], settings: ScoreS
     by_class = not (obstacle or settings.ignore_classes)
 
     parts, mistakes, frames, left_out = [], {}, {}, Counter[str]()
+    findings: list[str] = []
     for name, (truth, tracks) in sequences.items():
         whole = _scene(truth, tracks, settings)
-        scene = apply_rules(whole, truth, rules[name], name, left_out)
+        scene = outside_regions(apply_rules(whole, truth, rules[name], name, left_out), truth, tracks, left_out)
+        if cause := why_few_match(whole, truth, tracks):
+            findings.append(f"In {name}, hardly any track meets the truth: {cause}.")
+        if coverage := unlabelled_rows(truth, tracks):
+            unlabelled, extent = coverage
+            outcome = "--official counts the tracks in the others as false" if settings.official else "only those count"
+            findings.append(f"The truth of {name} covers only {extent}; {outcome}.")
+            scene = scene if settings.official else scene.keep(tracks=~unlabelled[scene.tracks.rows])
         scenes = split_classes(scene, truth, tracks) if by_class and rules[name] == "plain" else {ALL_CLASSES: scene}
         matched = []
         for label, scene in scenes.items():
@@ -70,7 +79,7 @@ def score_sequences(sequences: Mapping[str, tuple[Rows, Rows]], settings: ScoreS
         {part.label for part in parts} - {ALL_CLASSES}, key=lambda label: (len(label) * label.isdigit(), label)
     )
     classes = {label: figures((p for p in parts if p.label == label), all_frames) for label in labels}
-    notes = [_describe(rules, settings, points), *notes]
+    notes = [_describe(rules, settings, points), *notes, *findings]
     notes += [f"Left out {plural(count, 'row')} {cause}." for cause, count in left_out.items() if count]
     if obstacle and not settings.ignore_classes and any(truth.has_classes for truth, _ in plain):
         notes.append(f"Classes are not compared, because {obstacle}.")

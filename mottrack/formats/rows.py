@@ -25,6 +25,7 @@ class Rows:
     classes: integers, -1 where unknown; `class_names` has the names, if any.
     observed: False on rows that a tracker predicted or filled. flags: the "consider" column of truth, as written.
     extras: further columns of our own track files. frame_count: where the layout records empty frames.
+    first_class: 0 or 1, where the layout settles it. used_flags: the settings that the reading has heeded.
     """
 
     error: Callable[[int, str], MottrackError] = field(repr=False)  # row and cause, to an error that names the place
@@ -43,6 +44,8 @@ class Rows:
     extras: Mapping[str, np.ndarray] = field(default_factory=dict)
     class_names: Mapping[int, str] = field(default_factory=dict)
     frame_count: int | None = None
+    first_class: int | None = None
+    used_flags: frozenset[str] = frozenset()
 
     @classmethod
     def of_log(cls, log: TrackLog, role: str, **own_columns: Any) -> Self:
@@ -70,6 +73,9 @@ class Rows:
     def said(self, remark: str) -> Self:
         """With one more remark on how the file was read."""
         return self.replace(reading=f"{self.reading}, {remark}")
+
+    def using(self, *names: str) -> Self:
+        return self.replace(used_flags=self.used_flags.union(names))
 
     def arrays(self) -> dict[str, np.ndarray]:
         return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}

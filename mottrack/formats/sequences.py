@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mottrack.errors import InputError
-from mottrack.formats.folders import list_files, natural_key
+from mottrack.formats.folders import BOX_SUFFIXES, list_files, natural_key
 from mottrack.formats.text import read_text
 from mottrack.limits import MAX_FRAME
 from mottrack.settings import FRAME_RATES, in_range, parse_size
 
-_SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".zip", ".npy", ".npz")
+_SUFFIXES = (*BOX_SUFFIXES, ".npz")
 _TRUTH_NAMES = ("gt", "truth", "ground_truth", "groundtruth", "radar")
 _TRACK_NAMES = ("tracks", "results", "result", "labels")
 _NOT_SEQUENCES = re.compile(

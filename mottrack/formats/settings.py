@@ -13,6 +13,7 @@ from mottrack.settings import (
     parse_class_names,
     parse_names,
     parse_size,
+    refuse_given,
     setting,
 )
 
@@ -47,8 +48,15 @@ class ReadSettings(Settings):
     clip: str | None = setting(None, "Which video to take from a file or folder that holds several.")
     class_names: tuple[str, ...] | dict[int, str] | None = setting(
         None,
-        "Names for class numbers from 0: a list, `coco`, a text file of names or a YOLO data.yaml.",
+        "Names for the class numbers: a list, `coco`, a text file of names or a YOLO data.yaml.",
         parse=parse_class_names,
+    )
+    first_class: int | None = setting(
+        None, "The number that the file gives to the first of --class-names, where it does not show that.", valid=(0, 1)
     )
     classes: tuple[str, ...] | None = setting(None, "Keep only these classes, by name or number.", parse=parse_names)
     min_score: float | None = setting(None, "Ignore boxes that score less.")
+
+    def check(self) -> None:
+        if self.class_names is None:
+            refuse_given(self, ["first_class"], "goes with --class-names")

@@ -1,4 +1,4 @@
-"""Bytes, text, YAML and JSON from a file, with errors that name the file and the line."""
+"""Bytes, text, YAML, JSON and XML from a file, with errors that name the file and the line."""
 
 from __future__ import annotations
 
@@ -7,14 +7,17 @@ import json
 import zipfile
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import charset_normalizer
 
 from mottrack.errors import InputError
+from mottrack.formats.inputs import note_input
 from mottrack.limits import MAX_UNPACKED_BYTES
 
 
 def read_bytes(path: Path, count: int = -1) -> bytes:
+    note_input(path)
     try:
         with path.open("rb") as file:
             return file.read(count)
@@ -34,11 +37,15 @@ def read_text(path: Path) -> str:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    return parse_yaml(path, read_text(path))
+
+
+def parse_yaml(path: Path, text: str) -> dict[str, Any]:
     """A file of `key: value` lines, with top-level keys as lower-case identifiers. Tags that run code are refused."""
     from ruamel.yaml import YAML, YAMLError
 
     try:
-        content = YAML(typ="safe", pure=True).load(read_text(path))
+        content = YAML(typ="safe", pure=True).load(text)
     except YAMLError as error:
         mark, cause = getattr(error, "problem_mark", None), getattr(error, "problem", None) or str(error)
         raise InputError(path, mark and mark.line + 1, f"is not valid YAML: {' '.join(cause.split())}") from None
@@ -75,6 +82,14 @@ def parse_json(path: Path, text: str, first_line: int = 1) -> Any:
 
 def read_json(path: Path) -> Any:
     return parse_json(path, read_text(path))
+
+
+def parse_xml(path: Path, data: bytes) -> ElementTree.Element:
+    """Expat fetches no external entity, and limits the growth of internal ones."""
+    try:
+        return ElementTree.fromstring(decode(path, data).lstrip())
+    except ElementTree.ParseError as error:
+        raise InputError(path, error.position[0], f"is not valid XML: {str(error).rpartition(': line')[0]}") from None
 
 
 def check_archive(path: Path) -> None:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mottrack.errors import SettingsError, needs_extra
+from mottrack.errors import InputError, SettingsError, needs_extra
+from mottrack.file_names import looks_like_path
 from mottrack.picture import Picture
 
 
@@ -14,6 +16,12 @@ class ModelDetector:
     """Only safetensors weights and transformers' own architectures are loaded, so a model never runs code."""
 
     def __init__(self, name: str, least_score: float, device: str | None) -> None:
+        path = Path(name).expanduser()
+        if path.is_dir():
+            name = str(path)
+        elif path.exists() or looks_like_path(name):
+            cause = "is a file" if path.exists() else "does not exist"
+            raise InputError(path, None, f"{cause}; --detector takes a model's folder, or its name on Hugging Face")
         with needs_extra("detect", "--detector"):
             import torch
             import transformers

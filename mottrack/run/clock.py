@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import time
 from typing import NamedTuple
 
 _MOMENT_S = 1e-6
@@ -11,12 +12,19 @@ _MOMENT_S = 1e-6
 class Position(NamedTuple):
     """Where a saved run had got to. frames: of all its files. next_s: when the next is due, on the tracker's clock.
 
-    origin: the latitude, longitude and altitude from which its poses count.
+    origin: the latitude, longitude and altitude from which its poses count. wall_s: the date of a live run's `next_s`.
     """
 
     frames: int = 0
     next_s: float | None = None
     origin: tuple[float, float, float] | None = None
+    wall_s: float | None = None
+
+    def after_pause(self) -> Position:
+        """For a live sensor, whose scene has gone on while no run was watching."""
+        if self.next_s is None or self.wall_s is None:
+            return self
+        return self._replace(next_s=self.next_s + max(time.time() - self.wall_s, 0.0))
 
     def first_frame(self, first_row: int | None) -> int:
         """Where a file begins: after the saved frames if all its rows lie there, and else at its own start."""
@@ -33,6 +41,7 @@ class Clock:
     def __init__(
         self, saved: Position, last_s: float, first_s: float, step_s: float, *, first: int = 0, lead_s: float = 0.0
     ) -> None:
+        self.first, self.first_s = first, first_s
         self._frames_before = saved.frames - first
         self.offset_s = 0.0
         if first_s - lead_s <= last_s:

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Protocol
 
-from mottrack.errors import InputError, LimitError
-from mottrack.report import Report
+from mottrack.errors import LimitError, MottrackError
 from mottrack.results import FrameResult
 from mottrack.run.clock import Clock
 
@@ -26,24 +24,26 @@ class Sink(Protocol):
     def add(self, step: Any, tracks: FrameResult) -> None: ...
 
 
-def follow(source: Iterable[Step], tracker: Any, clock: Clock, sinks: Sequence[Sink]) -> None:
+def follow(
+    source: Iterable[Step],
+    tracker: Any,
+    clock: Clock,
+    sinks: Sequence[Sink],
+    skip: Callable[[Step, MottrackError], None] | None = None,
+) -> None:
+    """skip: is told of a step that cannot be used, which otherwise ends the run."""
     offset_s = clock.offset_s
     for step in source:
         try:
             tracks = step.feed(tracker, step.time_s + offset_s)
-        except LimitError as error:
-            error.frame = step.frame
-            raise
+        except MottrackError as error:
+            if isinstance(error, LimitError):
+                error.frame = step.frame
+            if skip is None:
+                raise
+            skip(step, error)
+            continue
         if tracks is not None:
             tracks.time_s = step.time_s
             for sink in sinks:
                 sink.add(step, tracks)
-
-
-@contextmanager
-def until_stopped(report: Report) -> Iterator[None]:
-    """Around a live run's loop. Its usual ends are put off, so that its counts and state are still written."""
-    try:
-        yield
-    except (KeyboardInterrupt, SystemExit, InputError, BrokenPipeError) as ending:
-        report.stopped_by = ending

@@ -22,19 +22,19 @@ class Screen:
     PyAV and OpenCV are imported only if they are needed.
     """
 
-    def __init__(self, outputs: Outputs, path: Path | None, *, show: bool = False, live: bool = False) -> None:
-        self._path, self._live = path, live
+    def __init__(self, outputs: Outputs, path: Path | None, *, show: bool = False) -> None:
+        self._path, self._live = path, outputs.is_live
         self._window: Window | None = None
         self._writer: VideoWriter | None = None
         if path is not None:
             from mottrack.formats.video.writer import check_video_name
 
             check_video_name(path)
-            self._path = outputs.in_place(path) if live else outputs.reserve(path)
+            self._path = outputs.growing(path)
         if show:
             from mottrack.render import window
 
-            self._window = window.Window(paced=not live)
+            self._window = window.Window(paced=not self._live)
 
     @property
     def is_used(self) -> bool:

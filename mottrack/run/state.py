@@ -7,8 +7,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
-from mottrack.core.records import Fields, fields_of
+import numpy as np
+
+from mottrack.core.records import Fields, fields_of, restore_into
 from mottrack.core.wrapper import SensorTracker
+from mottrack.counting.counter import Watched
+from mottrack.counting.crossings import WATCH
 from mottrack.errors import InputError, MottrackError, SettingsError
 from mottrack.formats.outputs import Outputs
 from mottrack.formats.state import FORMAT_VERSION, read_state, write_state
@@ -54,28 +58,44 @@ def _core_from_version_2(stored: Fields, fresh: Fields) -> Fields:
 _CORE_MIGRATIONS: dict[int, Migration] = {2: _core_from_version_2}
 
 
+class _Saved(NamedTuple):
+    """filters: `classes` and `min_score`. watched: what its counter knew, on the tracker's clock."""
+
+    tracker: Any = None
+    position: Position = Position()
+    filters: Mapping[str, Any] = {}
+    watched: Watched | None = None
+
+
 def save_state(tracker: SensorTracker[Any], path: PathName) -> None:
     """Write a tracker's settings, tracks and next id to a file."""
     with Outputs() as outputs:
-        _write(outputs.reserve(Path(path).expanduser()), tracker, Position(), {})
+        _write(outputs.reserve(Path(path).expanduser()), _Saved(tracker))
 
 
 def load_state(path: PathName) -> Any:
     """The tracker that `save_state` wrote, which goes on exactly as the original would."""
-    return _read(Path(path).expanduser())[0]
+    return _read(Path(path).expanduser()).tracker
 
 
-def _write(path: Path, tracker: SensorTracker[Any], position: Position, filters: Mapping[str, Any]) -> None:
+def _write(path: Path, saved: _Saved, spare_ids: int = 0) -> None:
+    tracker, position, filters, watched = saved
     name = next((name for name, entry in _registry().items() if isinstance(tracker, entry.tracker)), None)
     if name is None:
         raise MottrackError(f"save_state takes a tracker and then a path, not a {type(tracker).__name__}")
-    place = {"frames": position.frames, "next_s": position.next_s}
+    place = {"frames": position.frames, "next_s": position.next_s, "wall_s": position.wall_s}
     place.update(zip(_ORIGIN, position.origin or (), strict=False))
     header = {"tracker": name, "options": tracker.options(), "position": place, "filters": filters}
-    write_state(path, header, tracker.snapshot())
+    arrays = tracker.snapshot()
+    if header["options"]["max_objects"] is None:
+        arrays["last_id"] += spare_ids
+    if watched is not None:
+        header["watched"] = watched[:-1]
+        arrays |= fields_of({"watches": watched.watches})
+    write_state(path, header, arrays)
 
 
-def _read(path: Path) -> tuple[Any, Position, dict[str, Any]]:
+def _read(path: Path) -> _Saved:
     header, arrays = read_state(path)
     entry = _registry().get(str(header.get("tracker")))
     if entry is None:
@@ -90,10 +110,18 @@ def _read(path: Path) -> tuple[Any, Position, dict[str, Any]]:
         tracker.restore(fields)
         place = {name: float(value) for name, value in header["position"].items() if value is not None}
         origin = (place["latitude"], place["longitude"], place["altitude"]) if "latitude" in place else None
-        position = Position(int(place.get("frames", 0)), place.get("next_s"), origin)
-        return tracker, position, dict(header.get("filters") or {})
+        position = Position(int(place.get("frames", 0)), place.get("next_s"), origin, place.get("wall_s"))
+        watched = _watched(header["watched"], arrays) if "watched" in header else None
+        return _Saved(tracker, position, dict(header.get("filters") or {}), watched)
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, OverflowError) as error:
         raise InputError(path, None, f"is a damaged tracker state ({str(error)[:100]})") from None
+
+
+def _watched(listed: Any, arrays: Fields) -> Watched:
+    shapes, ids, labels = listed
+    watches = np.zeros((len(ids), len(shapes)), WATCH)
+    restore_into({"watches": watches}, arrays)
+    return Watched(shapes, list(map(int, ids)), [str(labels[index]) for index in range(len(ids))], watches)
 
 
 class Checkpoint:
@@ -101,9 +129,12 @@ class Checkpoint:
 
     def __init__(self, resume: Path | None, save_state: Path | None) -> None:
         self._resume, self._save_state = resume, save_state
-        self._tracker: Any
-        self._tracker, self.position, self._filters = _read(resume) if resume else (None, Position(), {})
+        self._tracker, self.position, self._filters, self.watched = _read(resume) if resume else _Saved()
         self._draft: Path | None = None
+
+    @property
+    def saves(self) -> bool:
+        return self._save_state is not None
 
     @property
     def used(self) -> bool:
@@ -135,10 +166,14 @@ class Checkpoint:
         return tracker
 
     def reserve(self, outputs: Outputs) -> None:
-        """Call it before other outputs are reserved: only the new state may replace the old."""
-        self._draft = self._save_state and outputs.reserve(self._save_state)
-        outputs.protect(self._resume)
+        """The new state may replace the old."""
+        if (path := self._save_state) is not None:
+            is_resumed = self._resume is not None and path.exists() and path.samefile(self._resume)
+            self._draft = outputs.reserve(path, may_be_input=is_resumed)
 
-    def save(self, tracker: SensorTracker[Any], position: Position) -> None:
+    def save(
+        self, tracker: SensorTracker[Any], position: Position, watched: Watched | None = None, spare_ids: int = 0
+    ) -> None:
+        """spare_ids: are passed over by the next run, as this one may still give them out."""
         if self._draft:
-            _write(self._draft, tracker, position, self._filters)
+            _write(self._draft, _Saved(tracker, position, self._filters, watched), spare_ids)

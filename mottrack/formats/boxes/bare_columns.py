@@ -9,7 +9,7 @@ import numpy as np
 
 from mottrack.errors import InputError
 from mottrack.formats.arrays import load_arrays
-from mottrack.formats.boxes.mot import read_mot
+from mottrack.formats.boxes.mot import is_visdrone, read_mot, read_visdrone
 from mottrack.formats.boxes.rows import BoxRows
 from mottrack.formats.boxes3d.kitti import AB3DMOT_CLASSES
 from mottrack.formats.rows import Role
@@ -42,6 +42,8 @@ def read_bare(table: CellTable, role: Role, settings: ReadSettings) -> BoxRows:
         if table.width == 15 and role == "detections" and np.isin(values[:, 1], list(AB3DMOT_CLASSES)).all():
             return _read_ab3dmot(table)
         _refuse_other_layouts(table)
+    if role == "truth" and settings.format is None and is_visdrone(table):
+        return read_visdrone(table)
     if role != "detections" or table.width <= _MOT_COLUMNS + 1:
         return read_mot(table, role)
     with np.errstate(over="ignore"):
@@ -91,7 +93,7 @@ def _read_kitti(table: CellTable, role: Role) -> BoxRows:
         classes=classes,
         class_names={number: name for number, name in names.items() if name.lower() != "dontcare"},
     )
-    return rows.take(~regions).said(f"without {regions.sum()} DontCare regions") if regions.any() else rows
+    return rows.without_regions(regions, "DontCare")
 
 
 def _read_ab3dmot(table: CellTable) -> BoxRows:

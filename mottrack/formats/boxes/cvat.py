@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from mottrack.errors import InputError
+from mottrack.formats.boxes.cvat_xml import CVAT_XML_NAME, cvat_labels, read_cvat_xml
 from mottrack.formats.boxes.mot import mot_columns, read_mot
 from mottrack.formats.boxes.rows import BoxRows
 from mottrack.formats.rows import Role
@@ -22,16 +23,17 @@ from mottrack.results import TrackLog
 def read_cvat_zip(path: Path, role: Role) -> BoxRows:
     check_archive(path)
     with zipfile.ZipFile(path) as archive:
-        found = [name for name in archive.namelist() if PurePosixPath(name).name == "gt.txt"]
+        found = [name for name in archive.namelist() if PurePosixPath(name).name in ("gt.txt", CVAT_XML_NAME)]
         if len(found) != 1:
-            raise InputError(
-                path, None, f'holds {len(found)} files named gt.txt; expected one, as in CVAT\'s "MOT 1.1"'
-            )
+            cause = f"holds {len(found)} files named gt.txt or {CVAT_XML_NAME}; expected one, as CVAT exports it"
+            raise InputError(path, None, cause)
         labels = found[0].removesuffix("gt.txt") + "labels.txt"
         try:
             rows, names = archive.read(found[0]), archive.read(labels) if labels in archive.namelist() else b""
         except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
             raise InputError(path, None, f"cannot be unpacked: {error}") from None
+    if found[0].endswith(CVAT_XML_NAME):
+        return read_cvat_xml(path, rows, role)
     return read_cvat(path, rows, decode(path, names), role)
 
 
@@ -53,7 +55,7 @@ def read_cvat(path: Path, data: bytes, labels: str, role: Role) -> BoxRows:
 
 def write_cvat(path: Path, log: TrackLog) -> None:
     """Rows that no detection backs get the visibility 0, which CVAT shows as occluded."""
-    names, classes = np.unique([" ".join(label.split()) or "object" for label in log.labels()], return_inverse=True)
+    names, classes = np.unique(cvat_labels(log), return_inverse=True)
     columns = mot_columns(log) | {"flag": np.ones(len(log), int), "class": classes + 1, "visibility": log.observed}
     with zipfile.ZipFile(path, "w") as archive:
         for name, text in (

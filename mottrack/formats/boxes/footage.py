@@ -13,7 +13,9 @@ from mottrack.formats.boxes.rows import BoxRows, VideoFacts
 from mottrack.formats.rows import Role, Rows
 from mottrack.formats.sequences import find_sequence_info
 from mottrack.formats.settings import ReadSettings
+from mottrack.formats.tables.filters import refuse_unused
 from mottrack.formats.timing import Timing
+from mottrack.report import Report
 
 if TYPE_CHECKING:
     from mottrack.formats.video.read import Video
@@ -23,17 +25,13 @@ _ANY_FPS = 30.0  # for a single frame, whose time is 0 at every rate
 
 
 class Footage:
-    """video, fps, size: as the user gave them. boxes: their file, beside which a seqinfo.ini may lie.
-
-    files: all that has been read of it, which no output may replace.
-    """
+    """video, fps, size: as the user gave them. boxes: their file, beside which a seqinfo.ini may lie."""
 
     def __init__(self, video: Path | None, fps: float | None, size: tuple[int, int] | None, boxes: Any = None) -> None:
         self.video: Video | None = None
         self.fps = fps
         self.info = find_sequence_info(boxes) if isinstance(boxes, Path) else None
         self.facts = VideoFacts(fps=fps, size=size or (self.info.image_size if self.info else None))
-        self.files = [self.info.path] if self.info else []
         if video is not None:
             self._open(video)
 
@@ -41,20 +39,22 @@ class Footage:
         from mottrack.formats.video.read import open_video  # brings in PyAV
 
         self.video = video = open_video(path, self.fps)
-        stems = tuple(file.stem for file in video.files) if path.is_dir() else ()
+        stems = tuple(file.stem for file in video.images)
         self.facts = VideoFacts(
             name=path.stem, size=video.size, fps=video.fps, times_s=video.times_s, image_stems=stems
         )
-        self.files += video.files
 
     @property
     def size(self) -> tuple[int, int] | None:
         return self.facts.size
 
-    def read(self, source: Any, role: Role, reading: ReadSettings, embeddings: Any = None) -> BoxRows:
+    def read(
+        self, source: Any, role: Role, reading: ReadSettings, embeddings: Any = None, shares_flags: bool = False
+    ) -> BoxRows:
+        """shares_flags: `reading` describes another file too, so not all of it need apply to this one."""
         rows = read_boxes(source, role, reading, self.facts, embeddings)
-        if isinstance(source, Path):
-            self.files += [source, *rows.sources]
+        if isinstance(source, Path) and not shares_flags:
+            refuse_unused(reading, [rows])
         self.check(rows)
         return rows
 
@@ -64,7 +64,7 @@ class Footage:
             return
         video, base = self.video, rows.first_frame
         first, last = int(rows.frames.min()), int(rows.frames.max())
-        if first < 0 or (video is not None and last >= len(video)):
+        if first < 0 or (video is not None and last >= len(video) and not video.cut_off):
             expected = f"frames count from {base}"
             advice = f"if its first frame is {first + base}, give --first-frame {first + base}"
             if video is not None:
@@ -77,6 +77,11 @@ class Footage:
             if outside.mean() > _MOST_OUTSIDE:
                 cause = "{:.0%} of its boxes lie outside the video's {}x{} px".format(outside.mean(), *video.size)
                 raise InputError(rows.path, None, f"{cause}; they belong to another video, or another size")
+
+    def tell(self, report: Report, frames: range | None = None) -> None:
+        """Call it last in a job's `Outputs`: it reports the video's faults, and whether the results are partial."""
+        if self.video is not None:
+            self.video.tell(report, frames)
 
     def frame_count(self, rows: Rows) -> int:
         if self.video is not None:

@@ -1,4 +1,4 @@
-"""Boxes in JSON: Ultralytics, COCO, supervision and our own JSON Lines. Each becomes a table of named columns."""
+"""Boxes in JSON: Ultralytics, COCO, Darknet, supervision and our own JSON Lines. Each becomes a table."""
 
 from __future__ import annotations
 
@@ -10,13 +10,14 @@ import numpy as np
 from mottrack.errors import InputError
 from mottrack.formats.boxes.frame_files import choose_clip, number_files
 from mottrack.formats.boxes.frame_numbers import image_stem, place_among_images
-from mottrack.formats.boxes.named_columns import name_columns, read_named
+from mottrack.formats.boxes.named_columns import frame_key, name_columns, read_named
 from mottrack.formats.boxes.rows import BoxRows, VideoFacts
 from mottrack.formats.folders import list_files, natural_key
 from mottrack.formats.rows import Role
 from mottrack.formats.settings import ReadSettings
 from mottrack.formats.tables.table import CellTable, Words, to_number
 from mottrack.formats.text import parse_json, read_json
+from mottrack.limits import MAX_FRAME
 
 Entry = dict[str, Any]
 _ROW_KEYS = ("x1", "y1", "x2", "y2", "score", "class")
@@ -35,17 +36,35 @@ def read_json_boxes(path: Path, text: str, role: Role, settings: ReadSettings, v
             entry | {"frame": frame} for frame, item in enumerate(items, 1) for entry in frame_entries(path, item)
         ]
         rows = read_entries(path, entries, role, settings, video, "JSON with a list for each frame")
-        return rows.replace(layout="frame-lists", frame_count=len(items))
+        return rows.replace(layout="frame-lists", frame_count=len(items), first_class=0)
     if any(map(_listed, items)):
-        numbered = (item if "frame" in item else item | {"frame": n} for n, item in enumerate(_objects(path, items), 1))
-        entries = [entry for item in numbered for entry in frame_entries(path, item)]
-        return read_entries(path, entries, role, settings, video, "JSON with an object for each frame")
+        return _read_frame_objects(path, _objects(path, items), role, settings, video)
     entries = frame_entries(path, items)
     is_coco = bool(entries) and "image_id" in entries[0]
     rows = read_entries(
         path, entries, role, settings, video, "COCO results" if is_coco else "JSON with an object for each box"
     )
-    return rows.replace(layout="coco") if is_coco else rows
+    if not is_coco:
+        return rows
+    # Ultralytics' validation adds the file's name to COCO's fields, and one to each class.
+    return rows.replace(layout="coco", first_class=1 if "file_name" in entries[0] else None)
+
+
+def _read_frame_objects(
+    path: Path, items: list[Entry], role: Role, settings: ReadSettings, video: VideoFacts
+) -> BoxRows:
+    """Empty frames, too, show where the numbers begin and end."""
+    if (key := frame_key(items[0])) is None:
+        key, items = "frame", [{"frame": number} | item for number, item in enumerate(items, 1)]
+    entries = [entry for item in items for entry in frame_entries(path, item)]
+    rows = read_entries(path, entries, role, settings, video, "JSON with an object for each frame")
+    numbers = [item.get(key) for item in items]
+    if not all(isinstance(number, int) and 0 <= number < MAX_FRAME for number in numbers):
+        return rows
+    lowest, highest = min(cast(list[int], numbers)), max(cast(list[int], numbers))
+    first = min(rows.first_frame, lowest)
+    rows = rows.replace(frames=rows.frames + rows.first_frame - first, first_frame=first)
+    return rows.replace(frame_count=highest + 1 - first) if role == "detections" and rows.clips is None else rows
 
 
 def read_json_folder(folder: Path, role: Role, settings: ReadSettings, video: VideoFacts) -> BoxRows:
@@ -56,7 +75,7 @@ def read_json_folder(folder: Path, role: Role, settings: ReadSettings, video: Vi
         for entry in frame_entries(file, read_json(file))
     ]
     rows = read_entries(folder, entries, role, settings, video, "a JSON file for each frame")
-    return rows.replace(layout="frame-lists", first_frame=first_frame, sources=tuple(files))
+    return rows.replace(layout="frame-lists", first_frame=first_frame).using("clip")
 
 
 def _listed(item: Any) -> str | None:
@@ -84,7 +103,7 @@ def frame_entries(path: Path, frame: Any) -> list[Entry]:
 
 
 def _box_fields(path: Path, item: Entry) -> Entry:
-    box = item.get("box", item.get("bbox", item.get("xyxy")))
+    box = item.get("box", item.get("bbox", item.get("xyxy", item.get("relative_coordinates"))))
     if isinstance(box, dict) and "x3" in box:  # four corners of a rotated box, so x2, y2 is not the far one
         xs, ys = ([box.get(f"{axis}{corner}", "") for corner in "1234"] for axis in "xy")
         if not all(isinstance(value, int | float) for value in xs + ys):
@@ -169,14 +188,17 @@ def _read_coco_dataset(path: Path, content: Entry, role: Role, settings: ReadSet
             present = {name: value for name, value in optional.items() if value is not None}
             entries.append({"frame": frame_of[key], **_box_fields(path, item), **present})
     reading = f"a COCO data set, without its {crowds} crowd regions" if crowds else "a COCO data set"
-    return read_entries(path, entries, role, settings, video, reading).replace(layout="coco")
+    return (
+        read_entries(path, entries, role, settings, video, reading).replace(layout="coco").using(*["clip"] * any(clips))
+    )
 
 
 def _coco_frames(images: list[Entry], video: VideoFacts) -> list[int]:
     """By a frame field if there is one, else by the images' names. An image's id says nothing about order."""
     for key in ("frame_index", "frame_id", "frame"):
         if all(isinstance(image.get(key), int) for image in images):
-            return [image[key] + (key == "frame_index") for image in images]
+            counts_from_0 = key == "frame_index" or any(image[key] == 0 for image in images)
+            return [image[key] + counts_from_0 for image in images]
     names = [str(image.get("file_name")) for image in images]
     if (places := place_among_images([image_stem(name) for name in names], video)) is not None:
         return places.tolist()

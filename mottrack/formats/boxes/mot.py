@@ -13,6 +13,7 @@ from mottrack.formats.tables.writer import format_rows
 from mottrack.results import TrackLog
 
 _SCORE_OR_FLAG, _CLASS, _STANDARD_WIDTH = 6, 7, 10
+_VISDRONE_REGION, _VISDRONE_OTHER = 0, 11  # the first and the last category, neither of which is scored
 
 
 def read_mot(table: CellTable, role: Role) -> BoxRows:
@@ -40,6 +41,28 @@ def read_mot(table: CellTable, role: Role) -> BoxRows:
         observed=seventh != 0 if role == "tracks" and seventh is not None and seventh.any() else None,
         classes=_classes(table, role),
     )
+
+
+def is_visdrone(table: CellTable) -> bool:
+    """Its truth ends in a flag, a category, and grades of truncation and occlusion from 0 to 2."""
+    if table.width != _STANDARD_WIDTH or not len(table):
+        return False
+    ending = table.numbers[:, _SCORE_OR_FLAG:]
+    fits = ((ending % 1 == 0) & (ending >= 0) & (ending <= (1, _VISDRONE_OTHER, 2, 2))).all()
+    flags, categories = ending[:, 0], ending[:, 1]
+    # Only categories tell it from MOTChallenge's rows that end in ones or zeros.
+    has_regions = ((categories == _VISDRONE_REGION) & (flags == 0)).any() and categories.any()
+    return bool(fits and (categories.max() > 1 or has_regions))
+
+
+def read_visdrone(table: CellTable) -> BoxRows:
+    """As in VisDrone's toolkit, an object that lies mostly in an ignored region is not scored."""
+    classes = table.integers(_CLASS, "category")
+    rows = read_mot(table, "truth").replace(layout="visdrone", reading="VisDrone rows", classes=classes)
+    rows = rows.without_regions(np.isin(classes, (_VISDRONE_REGION, _VISDRONE_OTHER)), "ignored")
+    if rows.ignored is None or rows.flags is None:
+        return rows
+    return rows.replace(flags=np.where(rows.ignored.cover(rows.frames, rows.boxes), 0.0, rows.flags))
 
 
 def _classes(table: CellTable, role: Role) -> np.ndarray | None:

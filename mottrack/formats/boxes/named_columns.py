@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import re
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from mottrack.errors import InputError, SettingsError
-from mottrack.formats.boxes.frame_numbers import frames_of_names, frames_of_times
+from mottrack.formats.boxes.frame_numbers import first_frame_by_times, frames_of_names, frames_of_times
 from mottrack.formats.boxes.rows import BoxRows, VideoFacts, centred, corners
 from mottrack.formats.rows import Role
 from mottrack.formats.settings import ReadSettings
@@ -42,6 +45,29 @@ _SWITCH = {"true": True, "yes": True, "1": True, "": True, "false": False, "no":
 # What our own track files hold beyond a place, a velocity, a score and a class.
 _EXTRAS = ("sensors", "length_m", "width_m", "heading_rad", "ground_x", "ground_y", "speed_mps")
 _SKIPPED = ("", "skip", "ignore")
+_CORNER = re.compile(r"""([xy])[1-4]['"]*\s*:\s*(-?\d+\.?\d*(?:e[-+]?\d+)?)""")
+
+
+def with_box_columns(table: CellTable) -> CellTable:
+    """Ultralytics writes a whole box in one cell, as {'x1': 10.5, 'y1': ...}. A rotated one has four corners."""
+    column = table.find("box")
+    if column is None or not len(table) or not _CORNER.search(table.cell(0, column)):
+        return table
+    boxes = np.empty((len(table), 4))
+    for row, text in enumerate(table.texts(column)):
+        found = _CORNER.findall(text)
+        xs, ys = ([float(value) for axis, value in found if axis == wanted] for wanted in "xy")
+        if len(xs) < 2 or len(ys) < 2:
+            raise table.error(row, f"box is {text[:40]!r}; it must hold x1, y1, x2 and y2")
+        boxes[row] = min(xs), min(ys), max(xs), max(ys)
+    header = [*(table.header or []), "x1", "y1", "x2", "y2"]
+    return dataclasses.replace(table, header=header, numbers=np.column_stack([table.numbers, boxes]))
+
+
+def frame_key(fields: Mapping[str, Any]) -> str | None:
+    """The field that holds a frame's number."""
+    keys = {column_key(key): key for key, value in fields.items() if isinstance(value, int | float)}
+    return next((keys[alias] for alias in map(column_key, _ALIASES["frame"].split()) if alias in keys), None)
 
 
 def name_columns(table: CellTable, columns: tuple[str, ...] | None) -> CellTable:
@@ -65,14 +91,16 @@ def name_columns(table: CellTable, columns: tuple[str, ...] | None) -> CellTable
         if column is None:
             raise InputError(table.path, None, f"has no column {name!r}; it has {', '.join(header) or 'no header'}")
         chosen[column] = _holds(holds)
-    displaced = [_HOLDS.get(column_key(name)) in chosen.values() for name in header]
+    displaced = [
+        _HOLDS.get(column_key(name)) in [_HOLDS[column_key(holds)] for holds in chosen.values()] for name in header
+    ]
     return dataclasses.replace(table, header=[chosen.get(i, "" if displaced[i] else n) for i, n in enumerate(header)])
 
 
 def _holds(name: str) -> str:
     if column_key(name) not in _HOLDS:
         raise SettingsError(f"--columns has {name!r}; choose from {', '.join(_ALIASES)}, or skip")
-    return _HOLDS[column_key(name)]
+    return "time_s" if column_key(name) == "times" else _HOLDS[column_key(name)]
 
 
 def read_named(table: CellTable, role: Role, settings: ReadSettings, video: VideoFacts, reading: str = "") -> BoxRows:
@@ -100,6 +128,7 @@ def read_named(table: CellTable, role: Role, settings: ReadSettings, video: Vide
         velocities=read_velocities(table) if role == "tracks" and "x" not in at else None,
         extras=read_extras(table) if role == "tracks" else {},
         clips=np.array(table.texts(at["clip"])) if "clip" in at else None,
+        used_flags=frozenset(["columns", "point_size"] if geometry == "points" else ["columns"]),
     )
 
 
@@ -143,7 +172,8 @@ def _read_frames(
         times_s = table.floats(at["time"], "time")
     if "frame" not in at:
         if times_s is not None:
-            return frames_of_times(table, times_s, video), 1, times_s
+            name = (table.header or [])[at["time_ms" if "time_ms" in at else "time"]]
+            return frames_of_times(table, name, times_s, video), 1, times_s
         if not len(table):
             return np.empty(0, np.int64), 1, None
         raise InputError(table.path, None, "has no frame or time column; add one, or name it with --columns frame=NAME")
@@ -159,6 +189,10 @@ def _read_frames(
         numbers, first_frame = frames_of_names(table, list(map(str, numbers.tolist())), settings, video)
     else:
         first_frame = 0 if (numbers == 0).any() or column_key(name) in ("frameindex", "frameidx") else 1
+        clock = at.get("time_ms", at.get("time"))
+        if clock is not None and (numbers > 0).all():
+            by_times = first_frame_by_times(numbers, table.numbers[:, clock])
+            first_frame = first_frame if by_times is None else by_times
         if first_frame == 0 and numbers.min(initial=1) > 0 and numbers.max(initial=0) == video.frame_count:
             first_frame = 1
     return numbers - first_frame, first_frame, times_s

@@ -12,14 +12,16 @@ import numpy as np
 from mottrack.errors import InputError, SettingsError
 from mottrack.formats.boxes.bare_columns import read_array_table, read_bare
 from mottrack.formats.boxes.cvat import read_cvat, read_cvat_zip
+from mottrack.formats.boxes.cvat_xml import CVAT_XML_NAME, read_cvat_xml
 from mottrack.formats.boxes.frame_files import choose_clip
+from mottrack.formats.boxes.frame_numbers import refuse_forgotten_stride
 from mottrack.formats.boxes.json_boxes import frame_entries, read_entries, read_json_boxes, read_json_folder
 from mottrack.formats.boxes.memory import attach_embeddings, rows_in_memory, table_in_memory
-from mottrack.formats.boxes.named_columns import name_columns, read_named
-from mottrack.formats.boxes.rows import BoxRows, VideoFacts
+from mottrack.formats.boxes.named_columns import name_columns, read_named, with_box_columns
+from mottrack.formats.boxes.rows import BoxRows, VideoFacts, corners_seem_sizes, sizes_seem_corners
 from mottrack.formats.boxes.yolo import read_yolo
-from mottrack.formats.folders import list_files
-from mottrack.formats.outputs import STANDARD_STREAM
+from mottrack.formats.folders import find_detections, list_files
+from mottrack.formats.inputs import STANDARD_STREAM, note_input
 from mottrack.formats.rows import Role
 from mottrack.formats.settings import ReadSettings
 from mottrack.formats.tables.delimited import read_table
@@ -29,6 +31,7 @@ from mottrack.formats.text import decode, parse_json, read_bytes, read_text
 from mottrack.limits import MAX_COORDINATE, MAX_FRAME
 
 _JSON_START = re.compile(rb"[\s\0\xef\xbb\xbf\xff\xfe]*[\[{][\s\0]*[-\[\]{}\"0-9]")
+_XML_START = re.compile(rb"[\s\0\xef\xbb\xbf\xff\xfe]*<")
 _NORMALISED = 1.5  # no coordinate of a normalised box, even one that reaches outside the image, is larger
 
 
@@ -56,8 +59,11 @@ def read_boxes(
         rows = attach_embeddings(rows, embeddings)
     if rows.clips is not None and len(rows):
         rows = rows.take(rows.clips == choose_clip(rows.path, set(rows.clips.tolist()), settings, video))
+        rows = rows.using("clip")
     if rows.ids is not None and rows.layout != "mot" and (loose := rows.ids < 0).any():
         rows = rows.take(~loose).said(f"without {loose.sum()} boxes that have no id")
+    if isinstance(source, Path):
+        _check_geometry(rows, settings)
     rows = _in_pixels(_numbered(rows, settings, video), settings.image_size or video.size)
     _check_limits(rows)
     if role == "detections" and settings.classes is not None:
@@ -88,11 +94,14 @@ def read_frame_line(line: str, number: int, settings: ReadSettings) -> tuple[Box
 def _read_layout(path: Path, role: Role, settings: ReadSettings, video: VideoFacts) -> BoxRows:
     if path.is_dir():
         return _read_folder(path, role, settings, video)
+    note_input(path)
     data = sys.stdin.buffer.read() if path == STANDARD_STREAM else read_bytes(path)
     if data.startswith(b"PK\x03\x04"):
         if path.suffix.lower() in (".xlsx", ".ods", ".npz"):
             raise InputError(path, None, f"a {path.suffix} file cannot be read as boxes; save it as CSV or .npy")
         return read_cvat_zip(path, role)
+    if _XML_START.match(data):
+        return read_cvat_xml(path, data, role)
     if _JSON_START.match(data) or (path.suffix.lower() in (".json", ".jsonl") and data.strip()):
         return read_json_boxes(path, decode(path, data), role, settings, video)
     if path.name == "gt.txt" and (labels := path.with_name("labels.txt")).is_file():
@@ -103,14 +112,16 @@ def _read_layout(path: Path, role: Role, settings: ReadSettings, video: VideoFac
 
 def _read_table(table: CellTable, role: Role, settings: ReadSettings, video: VideoFacts) -> BoxRows:
     if settings.columns is None and (table.header is None or settings.format in ("mot", "kitti")):
-        return read_bare(table, role, settings)
-    return read_named(name_columns(table, settings.columns), role, settings, video)
+        return read_bare(table, role, settings).using(*["format"] * (settings.format in ("mot", "kitti")))
+    return read_named(name_columns(with_box_columns(table), settings.columns), role, settings, video)
 
 
 def _read_folder(folder: Path, role: Role, settings: ReadSettings, video: VideoFacts) -> BoxRows:
-    sequence_file = folder / ("det/det.txt" if role == "detections" else "gt/gt.txt")
-    if sequence_file.is_file():
+    sequence_file = find_detections(folder) if role == "detections" else folder / "gt/gt.txt"
+    if sequence_file is not None and sequence_file.is_file():
         return _read_layout(sequence_file, role, settings, video)
+    if (folder / CVAT_XML_NAME).is_file():
+        return _read_layout(folder / CVAT_XML_NAME, role, settings, video)
     folder = folder / "labels" if (folder / "labels").is_dir() else folder
     if list_files(folder, [".txt"]):
         return read_yolo(folder, role, settings, video)
@@ -119,27 +130,30 @@ def _read_folder(folder: Path, role: Role, settings: ReadSettings, video: VideoF
     raise InputError(folder, None, "has no .txt or .json files, one for each frame")
 
 
+def _check_geometry(rows: BoxRows, settings: ReadSettings) -> None:
+    if sizes_seem_corners(rows.boxes) and settings.columns is None and settings.format is None:
+        names = "frame,id,x1,y1,x2,y2,score" if rows.layout == "mot" else "x2=NAME,y2=NAME"
+        cause = f"its widths and heights seem to be the far corners, x2 and y2; give --columns {names}"
+        as_they_are = "--format mot" if rows.layout == "mot" else "--columns w=NAME,h=NAME"
+        raise InputError(rows.path, None, f"{cause}, or else {as_they_are}")
+    if corners_seem_sizes(rows.boxes):
+        cause = "most of its boxes end before they begin; if x2 and y2 are sizes, give --columns w=NAME,h=NAME"
+        raise InputError(rows.path, None, cause)
+
+
 def _numbered(rows: BoxRows, settings: ReadSettings, video: VideoFacts) -> BoxRows:
     if settings.first_frame is not None:
-        rows = rows.replace(
-            frames=rows.frames + rows.first_frame - settings.first_frame, first_frame=settings.first_frame
+        shift = rows.first_frame - settings.first_frame
+        count = rows.frame_count and max(rows.frame_count + shift, 0)
+        rows = rows.renumbered(lambda frames: frames + shift).replace(
+            first_frame=settings.first_frame, frame_count=count
         )
     rows = rows.said(f"frames from {rows.first_frame}")
-    if settings.stride is not None:
-        frames = (np.clip(rows.frames, -MAX_FRAME, MAX_FRAME) + 1) * settings.stride - 1
-        return rows.replace(
-            frames=frames, stride=settings.stride, frame_count=rows.frame_count and rows.frame_count * settings.stride
-        )
-    count = rows.frame_count or int(rows.frames.max(initial=-1)) + 1
-    if rows.layout in ("yolo", "frame-lists") and count > 0 and video.frame_count and not video.image_stems:
-        stride = round(video.frame_count / count)
-        if stride > 1 and abs(video.frame_count / stride - count) <= 1 + 0.02 * count:
-            raise InputError(
-                rows.path,
-                None,
-                f"covers {count} frames, and the video has {video.frame_count}; "
-                f"give --stride {stride} if the detector skipped frames, or else --stride 1",
-            )
+    if (stride := settings.stride) is not None:
+        rows = rows.renumbered(lambda frames: (np.clip(frames, -MAX_FRAME, MAX_FRAME) + 1) * stride - 1)
+        return rows.replace(stride=stride, frame_count=rows.frame_count and rows.frame_count * stride)
+    if rows.layout in ("yolo", "frame-lists") and not video.image_stems:
+        refuse_forgotten_stride(rows, video.frame_count or 0)
     return rows
 
 

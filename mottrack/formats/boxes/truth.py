@@ -33,7 +33,9 @@ def read_truth(path: Path, reading: ReadSettings, apply_to: str | None, facts: V
 
 def of_tracked_classes(truth: BoxRows, wanted: tuple[str, ...] | None, names: Mapping[int, str]) -> BoxRows:
     """Without the classes that `--classes` left out, which are no misses. names: the detections' own."""
-    if wanted is None or truth.classes is None or truth.layout == "mot":  # whose class numbers are the benchmark's
+    if (
+        wanted is None or truth.classes is None or truth.layout in ("mot", "visdrone")
+    ):  # whose class numbers are the benchmark's
         return truth
     words = {word.lower() for word in wanted}
     numbers = {n for n, name in names.items() if name.lower() in words} | {int(w) for w in words if w.isdecimal()}

@@ -56,12 +56,13 @@ def read_yolo(folder: Path, role: Role, settings: ReadSettings, video: VideoFact
         error=error,
         frames=numbers[[index for index, *_ in lines]] - first_frame,
         first_frame=first_frame,
+        first_class=0,
+        used_flags=frozenset(["columns", "clip", *["format"] * (settings.format in _SHAPES)]),
         ids=None if role == "detections" else ids if len(table) else classes,
         boxes=boxes,
         scores=scores,
         classes=classes,
         class_names=listed_names(read_text(names)) if names.is_file() else {},
-        sources=tuple(files),
     )
 
 

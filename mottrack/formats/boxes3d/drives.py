@@ -21,6 +21,7 @@ from mottrack.formats.sequences import listed
 from mottrack.formats.timing import Timing
 from mottrack.report import plural
 from mottrack.results import TrackLog
+from mottrack.settings import refuse_given
 
 Value = TypeVar("Value")
 
@@ -47,10 +48,9 @@ class Drive:
 
 @dataclass(frozen=True)
 class Drives:
-    """files: all that were read. meta: that of nuScenes detections."""
+    """meta: that of nuScenes detections."""
 
     drives: list[Drive]
-    files: list[Path]
     notes: list[str]
     meta: dict[str, Any]
 
@@ -87,13 +87,12 @@ def _read_kitti(source: Path, settings: DriveSettings, origin: Fix | None) -> Dr
     if settings.samples:
         raise SettingsError("--samples goes with nuScenes detections, in a .json file")
     sequences = _chosen(find_sequences(source), source, settings)
-    drives, files = [], []
+    drives = []
 
     def own_file(path: Path, name: str) -> Path:
         if path.is_file() and path != settings.calib and len(sequences) > 1:
             raise InputError(path, None, f"is one file, for {len(sequences)} sequences; give a folder, or --sequence")
-        files.append(path / f"{name}.txt" if path.is_dir() else path)
-        return files[-1]
+        return path / f"{name}.txt" if path.is_dir() else path
 
     for name, paths in sequences.items():
         rows = read_kitti(paths)
@@ -108,18 +107,18 @@ def _read_kitti(source: Path, settings: DriveSettings, origin: Fix | None) -> Dr
                     path, None, f"has {plural(len(poses), 'row')}, but the detections reach frame {count - 1}"
                 )
             count = len(poses)
-        files += [file for path in paths for file in (path, *path.glob("*.txt"))]
         drives.append(
             Drive(
                 name=name, detections=rows, timing=Timing.steady(settings.fps, count), poses=poses, origin=fix, rig=rig
             )
         )
-    return Drives(drives, files, [], {})
+    return Drives(drives, [], {})
 
 
 def _read_nuscenes(source: Path, settings: DriveSettings) -> Drives:
     if settings.calib or settings.poses:
         raise SettingsError("nuScenes boxes are in fixed axes already; leave out --calib, --oxts and --poses")
+    refuse_given(settings, ["fps"], "is for KITTI files; nuScenes samples have their times")
     document = decode(source, Document)
     if not (settings.samples or document.scenes):
         raise InputError(source, None, "does not say in which order its samples come; give --samples")
@@ -138,5 +137,4 @@ def _read_nuscenes(source: Path, settings: DriveSettings) -> Drives:
             tokens=samples.tokens[span.start : span.stop],
         )
         drives.append(drive)
-    tables = [settings.samples, *settings.samples.glob("*.json")] if settings.samples else []
-    return Drives(drives, [source, *tables], [], document.meta)
+    return Drives(drives, [], document.meta)

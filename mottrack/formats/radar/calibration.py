@@ -1,4 +1,4 @@
-"""Calibration files: our own YAML, with the camera's part optionally from a ROS camera file or KITTI calibration."""
+"""Calibration files: our own YAML, with the camera's part optionally from a camera file or KITTI calibration."""
 
 from __future__ import annotations
 
@@ -6,42 +6,39 @@ import difflib
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from mottrack.errors import InputError
 from mottrack.formats.boxes3d.kitti_rig import read_rig
-from mottrack.formats.text import read_text, read_yaml
+from mottrack.formats.radar.camera_files import camera_part, camera_role, matrix_of, read_keys
+from mottrack.formats.text import read_text
 from mottrack.geometry.projection import CAMERA_AXES, Calibration
-from mottrack.settings import parse_numbers, parse_size
 
 _OWN = ("camera", "camera_matrix", "distortion", "image_size", "radar_to_camera", "radar_height", "time_offset_s")
-_ROS = (
-    "image_width", "image_height", "camera_name", "distortion_model", "distortion_coefficients",
-    "rectification_matrix", "projection_matrix",
-)  # fmt: skip
-_CAMERA_KEYS = ("camera_matrix", "distortion", "image_size", *_ROS)
+_UNUSED = ("camera_name", "rectification_matrix", "projection_matrix")  # of a ROS file
 _ROUNDING = 0.02  # of a rotation typed with two decimals
 _FARTHEST_M = 200.0
 
 
 def read_calibration(path: str | PathLike[str], camera: str | PathLike[str] | None = None) -> Calibration:
-    """camera: a ROS or KITTI file that replaces the camera's part, as the key `camera` does."""
+    """camera: a ROS, OpenCV or KITTI file that replaces the camera's part, as the key `camera` does."""
     path = Path(path)
     if _is_kitti(path):
         raise InputError(path, None, "has no radar_to_camera; give that in a YAML file, with `camera: ` and this file")
-    values = read_yaml(path)
+    values = read_keys(path)
     for name in values:
-        if name not in _OWN + _ROS and (near := difflib.get_close_matches(name, _OWN + _ROS, n=1)):
+        is_known = name in (*_OWN, *_UNUSED) or camera_role(name)
+        if not is_known and (near := difflib.get_close_matches(name, (*_OWN, "image_width", "image_height"), n=1)):
             raise InputError(path, None, f"has the unknown key {name}; did you mean {near[0]}?")
     if (source := camera_file(path, values, camera)) is None:
         return calibration_from(path, values)
-    values = {name: value for name, value in values.items() if name not in _CAMERA_KEYS}
+    values = {name: value for name, value in values.items() if not camera_role(name)}
     if not _is_kitti(source):
-        return calibration_from(path, values, _camera_part(source, read_yaml(source)))
+        return calibration_from(path, values, camera_part(source, read_keys(source)))
     projection = read_rig(source).projection @ CAMERA_AXES.T
-    calibration = calibration_from(path, values, _camera_part(source, {"camera_matrix": projection[:, :3]}))
+    calibration = calibration_from(path, values, camera_part(source, {"camera_matrix": projection[:, :3]}))
     calibration.radar_to_camera[:3, 3] += np.linalg.solve(projection[:, :3], projection[:, 3])  # camera 0 to camera 2
     return calibration
 
@@ -62,9 +59,9 @@ def write_calibration(path: Path, calibration: Calibration) -> None:
 
 def calibration_from(path: Path, values: Mapping[str, Any], camera: Mapping[str, Any] | None = None) -> Calibration:
     """Check plain values, as a calibration file holds them. `path` names them in errors."""
-    camera = camera or _camera_part(path, values)
+    camera = camera or camera_part(path, values)
     transform = np.eye(4)
-    given = _matrix(path, values, "radar_to_camera", (4, 4), (3, 4))
+    given = matrix_of(path, values, "radar_to_camera", (4, 4), (3, 4))
     transform[: len(given)] = given
     if not np.allclose(transform[3], (0, 0, 0, 1)):
         raise InputError(path, None, "the last row of radar_to_camera must be 0, 0, 0, 1; is it transposed?")
@@ -79,7 +76,7 @@ def calibration_from(path: Path, values: Mapping[str, Any], camera: Mapping[str,
     if (distance := np.linalg.norm(transform[:3, 3])) > _FARTHEST_M:
         raise InputError(path, None, f"radar_to_camera puts the sensors {distance:.0f} m apart; it must be in metres")
     height, offset_s = (
-        None if values.get(name) is None else float(_matrix(path, values, name, (1,))[0])
+        None if values.get(name) is None else float(matrix_of(path, values, name, (1,))[0])
         for name in ("radar_height", "time_offset_s")
     )
     if height is not None and not 0 <= height <= _FARTHEST_M:
@@ -88,42 +85,5 @@ def calibration_from(path: Path, values: Mapping[str, Any], camera: Mapping[str,
 
 
 def _is_kitti(path: Path) -> bool:
-    return any(line.split()[:1] in (["P2:"], ["P2"]) for line in read_text(path).splitlines())
-
-
-def _camera_part(path: Path, values: Mapping[str, Any]) -> dict[str, Any]:
-    matrix = _matrix(path, values, "camera_matrix", (3, 3))
-    if not (matrix[0, 0] > 0 and matrix[1, 1] > 0 and np.allclose([matrix[1, 0], *matrix[2]], (0, 0, 0, 1))):
-        raise InputError(path, None, "camera_matrix must be [[fx, 0, cx], [0, fy, cy], [0, 0, 1]], in px")
-    model = str(values.get("distortion_model") or "plumb_bob").lower()
-    if model not in ("plumb_bob", "rational_polynomial", "radtan"):
-        raise InputError(path, None, f"distortion_model is {model}; undistort the video first, or use plumb_bob")
-    part: dict[str, Any] = {"camera_matrix": matrix}
-    for name in ("distortion_coefficients", "distortion"):
-        if values.get(name) is not None:
-            part["distortion"] = _matrix(path, values, name, (5,), (4,), (8,))
-    size = values.get("image_size") or [values[name] for name in ("image_width", "image_height") if name in values]
-    try:
-        return part | {"image_size": parse_size(size) if size else None}
-    except ValueError as error:
-        raise InputError(path, None, f"the image size is wrong: {error}") from None
-
-
-def _matrix(path: Path, values: Mapping[str, Any], name: str, *shapes: tuple[int, ...]) -> np.ndarray:
-    """Rows, a flat list, or ROS's rows, cols and data."""
-    if (value := values.get(name)) is None:
-        raise InputError(path, None, f"has no {name}")
-    value = value.get("data") if isinstance(value, Mapping) else np.asarray(value, dtype=object).tolist()
-    wanted = " or ".join("x".join(map(str, shape)) for shape in shapes) + " numbers"
-    try:
-        rows = [
-            parse_numbers(row if isinstance(row, list) else [cast(float, row)])
-            for row in (value if isinstance(value, list) else [value])
-        ]
-        array = np.array(rows).squeeze()
-    except ValueError:
-        raise InputError(path, None, f"{name} must be {wanted.replace('1 numbers', 'a number')}") from None
-    for shape in shapes:
-        if array.shape == shape or (array.ndim < 2 and array.size == np.prod(shape)):
-            return array.reshape(shape)
-    raise InputError(path, None, f"{name} has {'x'.join(map(str, array.shape)) or 1} numbers; it must have {wanted}")
+    lines = [] if path.suffix.lower() == ".npz" else read_text(path).splitlines()
+    return any(line.split()[:1] in (["P2:"], ["P2"]) and len(line.split()) > 2 for line in lines)

@@ -17,15 +17,15 @@ from mottrack.formats.radar.columns import Found, point_roles, to_points
 from mottrack.formats.radar.settings import RadarReadSettings
 from mottrack.formats.radar.ti_capture import read_capture
 from mottrack.formats.radar.ti_packets import MAGIC
-from mottrack.formats.radar.times import in_seconds, read_times, steadied, with_missing_frames
+from mottrack.formats.radar.times import in_seconds, read_times, with_missing_frames
 from mottrack.formats.tables.delimited import read_table
 from mottrack.formats.tables.table import CellTable, table_of_array
 from mottrack.formats.text import read_bytes
-from mottrack.formats.timing import usual_step
+from mottrack.formats.timing import steadied, usual_step
 from mottrack.keywords import RadarReadKeywords
 from mottrack.limits import MAX_POINTS_PER_SCAN
 from mottrack.recording import Recording
-from mottrack.settings import build, spells_out
+from mottrack.settings import build, refuse_given, spells_out
 
 _NEEDS_TIMES = "has no times; give --scan-rate, in scans a second, or a table of them with --scan-times"
 
@@ -95,6 +95,7 @@ def _read_rows(table: CellTable, settings: RadarReadSettings) -> Recording:
     if "frame" in found:
         scan_of_row, frames, times_s = _scans_by_frame(table, found, stamps, settings)
     elif stamps is not None:
+        refuse_given(settings, ["scan_times"], "is for points that have frames, and these have only times")
         scan_of_row, times = _scans_by_time(stamps)
         frames = np.arange(len(times))
         rate = settings.scan_rate
@@ -151,6 +152,13 @@ def _assemble(
     settings: RadarReadSettings,
 ) -> Recording:
     """Leave out unusable points, repeated scans and scans without a time. `scan_of_row` must be sorted."""
+    refuse_given(settings, ["ti_config"], "is for a TI capture")
+    if "x" in found:
+        refuse_given(
+            settings, ["angle_unit", "azimuth_positive"], "is for azimuths, and the points are read from x and y"
+        )
+    if "doppler" not in found:
+        refuse_given(settings, ["doppler_positive"], "has no Doppler to apply to")
     skipped: Counter[str] = Counter()
     points, usable, reading = to_points(path, numbers, found, settings)
     skipped["unusable point"] = int(np.count_nonzero(~usable))

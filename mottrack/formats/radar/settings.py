@@ -5,7 +5,8 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Literal
 
-from mottrack.settings import FRAME_RATES, POSITIVE, Settings, parse_names, setting
+from mottrack.file_names import OWN_FORMAT
+from mottrack.settings import FRAME_RATES, POSITIVE, Settings, parse_names, refuse_given, setting
 
 
 class RadarReadSettings(Settings):
@@ -35,6 +36,10 @@ class RadarReadSettings(Settings):
         None, "The .cfg of a TI sensor, which SDK 2 needs for Doppler. Unset: the one beside the capture."
     )
 
+    def check(self) -> None:
+        if self.scan_rate is not None:
+            refuse_given(self, ["scan_times"], "and --scan-rate are both given; choose one")
+
 
 class SerialSettings(Settings):
     """Reading a TI sensor live"""
@@ -43,5 +48,5 @@ class SerialSettings(Settings):
     control_port: Path | None = setting(None, "The sensor's other port. With it, `--ti-config` is sent to start it.")
     duration_s: float | None = setting(None, "Stop after this long. Unset: at Ctrl-C.", valid=POSITIVE)
     record: Path | None = setting(
-        None, "Also save the port's bytes, as a capture that can be tracked again.", writes=True
+        None, "Also save the port's bytes, as a capture that can be tracked again.", writes=OWN_FORMAT
     )

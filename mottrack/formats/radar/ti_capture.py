@@ -12,9 +12,12 @@ from mottrack.formats.radar.ti_packets import Packet, PacketParser
 from mottrack.formats.text import read_text
 from mottrack.geometry.projection import to_polar
 from mottrack.recording import Recording, Scan
+from mottrack.settings import refuse_given
 
+_FOR_TABLES = ("radar_columns", "axes", "length_unit", "angle_unit", "azimuth_positive", "time_unit", "scan_times")
 _LIGHT_MPS = 299_792_458
 _MAX_VALUE = 1e4  # m or m/s; these sensors reach a few hundred metres
+_TELLING_PACKETS = 3  # of one unknown kind; a single one may be damage
 _MAX_LOST_FRAMES = 100_000  # a larger jump of the frame number is a restart or damage
 
 
@@ -38,7 +41,9 @@ def doppler_bin_mps(path: Path) -> float:
 class ScanDecoder:
     """Turns a stream's bytes into scans. Frames and times count from the first packet."""
 
-    def __init__(self, settings: RadarReadSettings, config: Path | None) -> None:
+    def __init__(self, path: Path, settings: RadarReadSettings, config: Path | None) -> None:
+        refuse_given(settings, _FOR_TABLES, "is for tables and arrays, and these are TI's packets")
+        self._path, self._point_count = path, 0
         self.parser = PacketParser()
         self.skipped = self.parser.skipped
         self._settings, self.config = settings, config
@@ -62,7 +67,11 @@ class ScanDecoder:
                     continue
                 self._advance(self._last, packet)
             self._last = packet
+            self._point_count += len(packet.points)
             scans.append(self._scan(packet))
+        for kind, count in self.parser.unsupported.items():
+            if count >= _TELLING_PACKETS and not self._point_count:
+                raise InputError(self._path, None, f"has {kind}; the types 1, 1000 and 1020 of SDK 2 and 3 can be read")
         return scans
 
     def _advance(self, last: Packet, packet: Packet) -> None:
@@ -70,6 +79,8 @@ class ScanDecoder:
         # SDK 2 on the xWR16xx stamps packets with the DSP's clock; the others use the R4F's.
         hertz = 600e6 if packet.sdk == 2 and packet.platform & 0xFF00 == 0x1600 else 200e6
         step_s, wrap_s = (packet.cycles - last.cycles) % 2**32 / hertz, 2**32 / hertz
+        if packet.cycles == last.cycles and not self._settings.scan_rate:  # some demos leave the stamp empty
+            step_s = frames * self._configured_period_s()
         if not 0 <= frames <= _MAX_LOST_FRAMES:
             frames, step_s = 1, self._period_s
         elif self._period_s and frames:
@@ -82,6 +93,15 @@ class ScanDecoder:
         self._frame += max(frames, 1)  # sub-frames share a frame number
         rate = self._settings.scan_rate
         self._time_s = self._frame / rate if rate else self._time_s + step_s
+
+    def _configured_period_s(self) -> float:
+        if self._period_s:
+            return self._period_s
+        commands = config_commands(self.config) if self.config else []
+        try:
+            return next(float(line.split()[5]) for line in commands if line.startswith("frameCfg")) / 1000
+        except (StopIteration, IndexError, ValueError):
+            raise InputError(self._path, None, "its packets have no times; give --ti-config or --scan-rate") from None
 
     def _scan(self, packet: Packet) -> Scan:
         usable = (abs(packet.points[:, :4]) < _MAX_VALUE).all(axis=1)
@@ -99,10 +119,14 @@ class ScanDecoder:
 def read_capture(path: Path, data: bytes, settings: RadarReadSettings) -> Recording:
     beside = [path.with_suffix(".cfg")] if path.with_suffix(".cfg").is_file() else list(path.parent.glob("*.cfg"))
     config = settings.ti_config or (beside[0] if len(beside) == 1 else None)
-    decoder = ScanDecoder(settings, config)
+    decoder = ScanDecoder(path, settings, config)
     scans = decoder.feed(data)
     decoder.parser.finish()
     if not scans:
-        raise InputError(path, None, "holds no whole packet of TI's out-of-box demo, SDK 2 or 3")
+        raise InputError(
+            path,
+            None,
+            "holds no whole packet of TI's out-of-box or people-tracking demo, with the 40-byte header of SDK 2 or 3",
+        )
     files = (path, config) if config else (path,)
     return Recording.of_scans(scans, reading=decoder.reading, skipped=decoder.skipped, files=files)

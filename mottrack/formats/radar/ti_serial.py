@@ -6,7 +6,6 @@ import math
 import re
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -40,27 +39,22 @@ def send_config(control: Path, config: Path) -> None:
                 raise InputError(control, None, f"answered {answer[:100] or 'nothing'} to `{command}` of {config.name}")
 
 
-def live_scans(port: Any, decoder: ScanDecoder, duration_s: float | None, copy: Path | None) -> Iterator[Scan]:
-    """Until the duration has passed or the port is gone. copy: takes the bytes as they came, once they hold a scan."""
-    began, started, held = time.monotonic(), False, bytearray()
-    with ExitStack() as stack:
-        while (elapsed_s := time.monotonic() - began) < (duration_s or math.inf):
-            if not started and elapsed_s > _FIRST_PACKET_S:
-                break
-            try:
-                data = port.read(max(1, port.in_waiting))
-            except OSError:  # unplugged; pyserial's errors are OSErrors
-                decoder.skipped["lost connection"] += 1
-                break
-            scans = list(decoder.feed(data))
-            if scans and not started:
-                started, capture = True, copy and stack.enter_context(copy.open("wb", 0))
-            held += data
-            if started:
-                if capture:
-                    capture.write(held)
-                held.clear()
-            yield from scans
+def live_scans(port: Any, decoder: ScanDecoder, duration_s: float | None, copy: bytearray | None) -> Iterator[Scan]:
+    """Until the duration has passed or the port is gone. copy: takes the bytes as they come."""
+    began, started = time.monotonic(), False
+    while (elapsed_s := time.monotonic() - began) < (duration_s or math.inf):
+        if not started and elapsed_s > _FIRST_PACKET_S:
+            break
+        try:
+            data = port.read(max(1, port.in_waiting))
+        except OSError:  # unplugged; pyserial's errors are OSErrors
+            decoder.skipped["lost connection"] += 1
+            break
+        if copy is not None:
+            copy += data
+        scans = decoder.feed(data)
+        started = started or bool(scans)
+        yield from scans
     if not started:
         cause = "sent no TI packet; check that it is the data port, --baud, and that the sensor has been started"
         raise InputError(port.port, None, cause)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +9,8 @@ import numpy as np
 from mottrack.errors import InputError
 from mottrack.formats.radar.columns import TIME_UNITS, find_roles
 from mottrack.formats.tables.delimited import read_table
-from mottrack.formats.timing import usual_step
+from mottrack.formats.timing import LATE_STEPS, seem_frames, usual_step
 
-_LATE_STEPS = 10  # a time that goes back by more usual steps than this is a clock that wrapped, not a late scan
 _LONGEST_STEP_S = 5.0
 _LONGEST_FILL = 200  # empty scans put into one gap; every track has ended long before
 
@@ -21,29 +19,16 @@ def in_seconds(path: Path, times: np.ndarray, named: float | None, unit: str | N
     """named: the unit that the column's name states. unit: the user's."""
     if named is None and unit is None and (step := usual_step(times)) > _LONGEST_STEP_S:
         raise InputError(path, None, f"times are {step:g} apart; give --time-unit s, ms, us or ns")
+    if named is None and unit is None and seem_frames(times):
+        advice = "give --scan-rate, in scans a second, or for seconds --time-unit s"
+        raise InputError(path, None, f"its times count in whole numbers, as frames do; {advice}")
     return times * (TIME_UNITS[unit] if unit else named or 1.0)
-
-
-def steadied(times_s: np.ndarray, skipped: Counter[str]) -> np.ndarray:
-    """Times in recorded order, going on where the clock wrapped, and NaN where one stands far from both neighbours."""
-    times_s = np.where(np.isfinite(times_s), times_s, np.nan)
-    step, known = usual_step(times_s), np.flatnonzero(np.isfinite(times_s))
-    far = _LATE_STEPS * step
-    before, middle, after = times_s[known[:-2]], times_s[known[1:-1]], times_s[known[2:]]
-    times_s[known[1:-1][(after >= before) & ((middle > after + far) | (middle < before - far))]] = np.nan
-    known = np.flatnonzero(np.isfinite(times_s))
-    steps = np.diff(times_s[known])
-    wraps = steps < -far
-    if wraps.any():
-        times_s[known[1:]] += np.cumsum(np.where(wraps, step - steps, 0.0))
-        skipped["backward jump of the clock"] += int(wraps.sum())
-    return times_s
 
 
 def with_missing_frames(frames: np.ndarray) -> np.ndarray:
     """Sorted frame numbers, and those between them that a table leaves out because they have no points."""
     stride = int(np.gcd.reduce(np.diff(frames))) if len(frames) > 10 else 1
-    if usual_step(frames) > _LATE_STEPS * stride:  # not a count of scans
+    if usual_step(frames) > LATE_STEPS * stride:  # not a count of scans
         return frames
     counts = np.minimum(np.diff(frames, append=frames[-1] + stride) // stride, _LONGEST_FILL)
     within = np.arange(counts.sum()) - np.repeat(np.cumsum(counts) - counts, counts)

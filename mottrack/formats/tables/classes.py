@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from mottrack.errors import InputError, SettingsError
+from mottrack.file_names import looks_like_path
 from mottrack.formats.tables.table import CellTable
 from mottrack.formats.text import read_text, read_yaml
 from mottrack.settings import ClassNames, parse_class_names
@@ -59,7 +60,7 @@ def given_class_names(names: Sequence[str] | Mapping[int, str], coco_ids: bool =
     if len(names) == 1 and names[0].lower() == "coco":
         by_id = {number: name for number, name in enumerate(_COCO.split(","), 1) if name}
         return by_id if coco_ids else dict(enumerate(by_id.values()))
-    path = Path(names[0])
+    path = Path(names[0]).expanduser()
     if len(names) == 1 and path.suffix.lower() in (".yaml", ".yml"):
         listed = read_yaml(path).get("names")
         pairs = list(
@@ -68,7 +69,9 @@ def given_class_names(names: Sequence[str] | Mapping[int, str], coco_ids: bool =
         if not pairs or not all(isinstance(number, int) and isinstance(name, str | int) for number, name in pairs):
             raise InputError(path, None, "has no `names:` with the classes")
         return {number: str(name) for number, name in pairs}
-    if len(names) == 1 and path.suffix.lower() in (".txt", ".names"):
+    if len(names) == 1 and path.suffix.lower() == ".json":
+        raise InputError(path, None, "cannot be read as class names; give a text file with one on each line, or YAML")
+    if len(names) == 1 and (path.is_file() or looks_like_path(names[0])):
         return listed_names(read_text(path))
     return dict(enumerate(names))
 
@@ -90,19 +93,31 @@ def listed_names(text: str, first: int = 0) -> dict[int, str]:
 
 
 def class_numbers(wanted: Sequence[str], names: Mapping[int, str], complete: bool = True) -> list[int]:
-    """The classes that `--classes` asks for. One of them may be absent from a clip, but not all."""
+    """The classes that `--classes` asks for. One of them may be absent from a clip, but not all.
+
+    complete: `names` are those of a whole file, and not just the ones that a stream has shown so far.
+    """
     number_of = {name.lower(): number for number, name in names.items()}
+    if file := next((name for name in wanted if name.lower() not in number_of and looks_like_path(name)), None):
+        raise SettingsError(f"--classes has {file!r}, which looks like a file; it takes names, such as car,truck")
     found = [number_of.get(name.lower(), int(name) if name.isdecimal() else -1) for name in wanted]
     if not names and -1 in found:
         raise SettingsError(
             f"--classes has {wanted[found.index(-1)]!r}, but the classes are numbers; add --class-names"
         )
-    for name in (name for name, number in zip(wanted, found, strict=True) if number < 0):
+    for name in (name for name, number in zip(wanted, found, strict=True) if number < 0 and complete):
         if nearest := difflib.get_close_matches(name.lower(), number_of.keys() - map(str.lower, wanted), 1, 0.85):
             raise SettingsError(f"--classes has {name!r}, which is no class; did you mean {nearest[0]!r}?")
     if max(found) < 0 and complete:
         raise SettingsError(f"--classes has {wanted[0]!r}, but the classes are {', '.join(list(names.values())[:100])}")
     return [number for number in found if number >= 0]
+
+
+def check_classes(wanted: Sequence[str], names: Mapping[int, str]) -> None:
+    """Refuse any class that is not among `names`, which are all that a detector can give."""
+    for name in wanted:
+        if not set(class_numbers([name], names)) <= names.keys():
+            raise SettingsError(f"--classes has {name}, but the classes are numbered {min(names)} to {max(names)}")
 
 
 def renumber_classes(

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
 from mottrack.compiled import kernel
-from mottrack.formats.outputs import STANDARD_STREAM
+from mottrack.formats.inputs import STANDARD_STREAM
 
 _ROWS_AT_ONCE, _WRITES_AT_ONCE, _WIDEST_NUMBER = 20_000, 50, 40
 _TEXT, _EMPTY = -1, -(2**63)
@@ -95,11 +96,15 @@ def text_cell(text: str) -> str:
 
 
 class TableStream:
-    """A CSV file that is written a few rows at a time, in a `with` block. flush: after each, for a live run."""
+    """A CSV file that is written a few rows at a time, in a `with` block. The first rows create it.
+
+    flush: after each, for a live run.
+    """
 
     def __init__(self, path: Path, flush: bool = False) -> None:
-        self._file = sys.stdout if path == STANDARD_STREAM else path.open("w", encoding="utf-8", newline="")
-        self._flush, self._is_new = flush, True
+        self._path, self._flush = path, flush
+        self._file: IO[str] | None = None
+        self._opened = ExitStack()
         self._waiting: list[Mapping[str, np.ndarray]] = []
 
     def write(self, columns: Mapping[str, np.ndarray]) -> None:
@@ -111,13 +116,19 @@ class TableStream:
         waiting, self._waiting = self._waiting, []
         if waiting:
             columns = {name: np.concatenate([part[name] for part in waiting]) for name in waiting[0]}
-            self._file.write(header_row(columns) * self._is_new + "".join(format_rows(columns)))
-            self._is_new = False
+            header = header_row(columns) if self._file is None else ""
+            self._file = self._file or open_text(self._path, self._opened)
+            self._file.write(header + "".join(format_rows(columns)))
             self._file.flush()
 
     def __enter__(self) -> TableStream:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        with nullcontext() if self._file is sys.stdout else self._file:
+        with self._opened:
             self._write_waiting()
+
+
+def open_text(path: Path, stack: ExitStack) -> IO[str]:
+    """For writing, until the stack closes."""
+    return sys.stdout if path == STANDARD_STREAM else stack.enter_context(path.open("w", encoding="utf-8", newline=""))

@@ -92,6 +92,7 @@ def _read_columns(table: CellTable, settings: ReadSettings) -> PointRows:
         classes=classes,
         class_names=class_names,
         first_frame=first_frame,
+        used_flags=frozenset(["columns"]),
     )
 
 

@@ -13,12 +13,12 @@ from mottrack.formats.boxes.memory import table_in_memory
 from mottrack.formats.boxes.rows import BoxRows
 from mottrack.formats.rows import Rows
 from mottrack.formats.settings import ReadSettings
-from mottrack.formats.tables.filters import filtered
+from mottrack.formats.tables.filters import filtered, refuse_unused
 from mottrack.formats.tracks.points import PointRows, holds_points, read_points
 from mottrack.results import TrackLog
 from mottrack.settings import given_names
 
-_FOR_ANY_TRACKS = ("class_names", "classes", "min_score")
+_FOR_ANY_TRACKS = ("class_names", "first_class", "classes", "min_score")
 
 
 def read_track_rows(source: Any, reading: ReadSettings, footage: Footage, units: str | None) -> BoxRows | PointRows:
@@ -33,8 +33,7 @@ def read_track_rows(source: Any, reading: ReadSettings, footage: Footage, units:
     if units == "px" or (units is None and not holds_points(table, reading)):
         return footage.read(source, "tracks", reading)
     rows = read_points(table, reading)
-    if isinstance(source, Path):
-        footage.files.append(source)
+    refuse_unused(reading, [rows])
     if footage.video is None:
         footage.check(rows)
     return rows

@@ -12,6 +12,7 @@ import numpy as np
 
 from mottrack.errors import InputError
 from mottrack.formats.boxes.cvat import write_cvat
+from mottrack.formats.boxes.cvat_xml import write_cvat_xml
 from mottrack.formats.boxes.mot import format_mot
 from mottrack.formats.boxes3d.kitti import format_kitti
 from mottrack.formats.tables.writer import format_rows, header_row
@@ -19,17 +20,26 @@ from mottrack.results import TrackLog
 
 Kind = Literal["boxes", "positions", "boxes3d"]
 _LAYOUTS: dict[Kind, dict[str, str]] = {
-    "boxes": {".txt": "mot", ".csv": "csv", ".jsonl": "jsonl", ".zip": "cvat", ".ndjson": "jsonl", "": "mot"},
+    "boxes": {
+        ".txt": "mot",
+        ".csv": "csv",
+        ".jsonl": "jsonl",
+        ".zip": "cvat",
+        ".xml": "cvat-xml",
+        ".ndjson": "jsonl",
+        "": "mot",
+    },
     "positions": {".csv": "csv", ".txt": "csv", "": "csv"},
     "boxes3d": {".txt": "kitti", ".csv": "csv", "": "kitti"},
 }
-_SUFFIXES = {"boxes": ".txt, .csv, .jsonl or .zip", "positions": ".csv", "boxes3d": ".txt or .csv"}
+_SUFFIXES = {"boxes": ".txt, .csv, .jsonl, .xml or .zip", "positions": ".csv", "boxes3d": ".txt or .csv"}
 _DECIMALS: dict[Kind, dict[str, int]] = {
     "boxes": {"time_s": 6, "left": 2, "top": 2, "width": 2, "height": 2, "vx": 2, "vy": 2},
     "positions": {},
     "boxes3d": {"score": 6, "yaw": 4},
 }
 _FRAMES_AT_ONCE = 500
+WHOLE_FILE_LAYOUTS = ("cvat", "cvat-xml")
 
 
 def kind_of(log: TrackLog) -> Kind:
@@ -44,10 +54,13 @@ def track_layout(path: Path, kind: Kind) -> str:
     return "jsonl" if path.name == "-" and kind == "boxes" else _LAYOUTS[kind][path.suffix.lower()]
 
 
-def write_log(path: Path, log: TrackLog) -> None:
+def write_log(path: Path, log: TrackLog, frame_count: int | None = None) -> None:
     layout = track_layout(path, kind_of(log))
     if layout == "cvat":
         write_cvat(path, log)
+        return
+    if layout == "cvat-xml":
+        write_cvat_xml(path, log, frame_count)
         return
     if layout == "kitti" and log.boxes is None:
         raise InputError(path.name, None, "KITTI results need image boxes, which these tracks lack; write a .csv")

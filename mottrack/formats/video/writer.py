@@ -109,7 +109,7 @@ class VideoWriter:
         colours = np.reshape(self._palette.getpalette(), (-1, 3))
         argb = np.full((256, 4), 255, np.uint8)
         argb[: len(colours), 1:] = colours
-        return av.VideoFrame.from_ndarray((np.asarray(indexed), argb), format="pal8")  # type: ignore[arg-type]
+        return av.VideoFrame.from_ndarray((np.asarray(indexed), argb), format="pal8")
 
     def __enter__(self) -> Self:
         return self

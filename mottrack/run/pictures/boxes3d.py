@@ -46,7 +46,7 @@ def replay(drive: Drive, log: TrackLog, progress: Progress) -> Iterator[Picture]
 
 def overlay(drive: Drive, log: TrackLog, video: Video, progress: Progress) -> Iterator[Picture]:
     assert drive.rig is not None
-    if (last := drive.detections.frames.max(initial=-1)) >= len(video):
+    if (last := drive.detections.frames.max(initial=-1)) >= len(video) and not video.cut_off:
         raise InputError(video.path, None, f"has frames 0 to {len(video) - 1}, but the detections reach frame {last}")
     for frame, picture in enumerate(progress(video.pictures(), len(video), "Overlay")):
         tracks = log.at(frame)

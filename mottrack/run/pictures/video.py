@@ -21,7 +21,7 @@ from mottrack.render.mistakes import draw_mistakes
 from mottrack.report import Progress
 from mottrack.results import FrameResult, TrackLog
 from mottrack.run.annotator import Annotator, draw_shapes
-from mottrack.run.records import LiveRecords
+from mottrack.run.live import LiveRecords
 from mottrack.run.screen import Screen
 from mottrack.run.sources.frames import Frame
 from mottrack.settings import flatten
@@ -68,6 +68,7 @@ def annotated(
     events: Sequence[Event],
     progress: Progress,
     *,
+    part: range,
     trail_s: float = 2.0,
     steady_s: float = 0.0,
     mistakes: Mistakes | None = None,
@@ -77,13 +78,14 @@ def annotated(
     annotator = Annotator(counter, trail_s=trail_s, steady_s=steady_s)
     marks = None if mistakes is None else _Marks(log, mistakes)
     coming = deque(sorted(events, key=_shown_from))
-    for frame, picture in enumerate(progress(video.pictures(), len(video), "Drawing")):
+    for frame, picture in progress(zip(part, video.pictures(part.start), strict=False), len(part), "Drawing"):
         while counter is not None and coming and _shown_from(coming[0]) <= frame:
             counter.totals.add([coming.popleft()])
         canvas, tracks = Canvas(picture), log.at(frame)
         annotator.paint(canvas, tracks, picture.time_s)
         if marks is not None:
             draw_mistakes(canvas, marks.at(frame, picture.time_s, tracks))
+        picture.time_s -= float(video.times_s[part.start])
         yield picture
 
 

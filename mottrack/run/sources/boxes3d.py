@@ -36,5 +36,7 @@ def drive_steps(drive: Drive, tracker: Box3DTracker, first: int) -> Iterator[Fra
     classes, names = numbered(rows.names, tracker.class_names)
     tracker.name_classes(names)
     detections = np.column_stack([rows.boxes, rows.scores, classes, rows.velocities])
-    for frame, time_s, start, stop in frame_spans(rows.frames, drive.timing, first, lambda: tracker):
+    for frame, time_s, start, stop in frame_spans(
+        rows.frames, drive.timing, range(first, drive.timing.frame_count), lambda: tracker
+    ):
         yield Frame3D(frame, time_s, detections[start:stop], None if drive.poses is None else drive.poses[frame])

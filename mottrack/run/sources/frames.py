@@ -14,8 +14,9 @@ from mottrack.boxes.tracker import BoxTracker
 from mottrack.errors import SettingsError
 from mottrack.formats.boxes.camera_motion import read_camera_motion
 from mottrack.formats.boxes.memory import as_detections, six_columns
+from mottrack.formats.inputs import note_input
 from mottrack.formats.settings import ReadSettings
-from mottrack.formats.tables.classes import class_numbers, given_class_names
+from mottrack.formats.tables.classes import check_classes, class_numbers, given_class_names
 from mottrack.formats.tables.writer import TableStream
 from mottrack.picture import Picture
 from mottrack.pixels.settings import PixelSettings
@@ -70,11 +71,11 @@ class Observer:
             own_names = {} if callable(self._detector) else self._detector.class_names
             tracker.name_classes(own_names | self._given_names)
             if self._classes is not None and tracker.class_names:
-                class_numbers(self._classes, tracker.class_names)  # a slip is refused before the first frame
+                check_classes(self._classes, tracker.class_names)
 
-    def warm_up(self, video: Video) -> None:
+    def warm_up(self, video: Video, first: int) -> None:
         if hasattr(self._detector, "warm_up") and not callable(self._detector):
-            self._detector.warm_up(video.decode(), video.times_s)
+            self._detector.warm_up(video.decode(first), video.times_s[first:] - video.times_s[first])
 
     def skip(self, frame: int, time_s: float) -> Frame:
         """A frame on which no detector runs, though the camera may move."""
@@ -122,6 +123,8 @@ def _detector(pixels: PixelSettings, reading: ReadSettings, fps: float) -> Any:
     if pixels.detector is not None:
         from mottrack.pixels.model import ModelDetector
 
+        for file in Path(pixels.detector).expanduser().glob("*"):
+            note_input(file)
         return ModelDetector(pixels.detector, pixels.detector_score, pixels.device)
     if reading.classes is not None:
         raise SettingsError("--classes needs --detections or --detector; the built-in detector knows no classes")

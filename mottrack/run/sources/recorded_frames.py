@@ -64,19 +64,21 @@ class RecordedFrames:
         if every > 1:
             self.unused = int(np.count_nonzero(rows.frames % self._every != self._phase))
 
-    def frames(self, first: int, progress: Progress, with_skipped: bool) -> Iterator[Frame]:
+    def frames(self, part: range, progress: Progress, with_skipped: bool) -> Iterator[Frame]:
         """Once only: the detections' memory is freed at the end, before a long run's peaks."""
         observer, found, embeddings = self._observer, self._found, self._embeddings
         self._found = self._embeddings = None
         every, phase = self._every, self._phase
         pictures: Iterator[Any] = itertools.repeat(None)
-        spans = frame_spans(self._frame_of_row, self._timing, first, lambda: self._running, 2 * every)
+        spans = frame_spans(self._frame_of_row, self._timing, part, lambda: self._running, 2 * every)
         if observer.needs_pictures and self._video is not None:
-            observer.warm_up(self._video)
-            pictures, spans = self._video.pictures(), frame_spans(self._frame_of_row, self._timing, first)
-        steps = progress(zip(spans, pictures, strict=False), self._timing.frame_count - first, "Tracking")
+            observer.warm_up(self._video, part.start)
+            pictures, spans = self._video.pictures(part.start), frame_spans(self._frame_of_row, self._timing, part)
+        steps = progress(zip(spans, pictures, strict=False), len(part), "Tracking")
         for (frame, time_s, start, stop), picture in steps:
-            if every > 1 and (frame - phase) % every:
+            if picture is not None and picture.is_stand_in:
+                picture = None
+            if (every > 1 and (frame - phase) % every) or (found is None and picture is None):
                 skipped = observer.skip(frame, time_s)
                 if with_skipped:
                     yield skipped

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from mottrack.radar.targets import Targets
 from mottrack.radar.tracker import RadarTracker
 from mottrack.recording import Recording, Scan
 from mottrack.report import plural
+from mottrack.results import FrameResult
 
 
 @dataclass(slots=True)
@@ -48,12 +50,13 @@ class LiveScans:
     def __init__(
         self, port: Path, serial: SerialSettings, reading: RadarReadSettings, keeps: bool, stack: ExitStack
     ) -> None:
-        self.decoder, self._keeps = ScanDecoder(reading, reading.ti_config), keeps
+        self.decoder, self._keeps = ScanDecoder(port, reading, reading.ti_config), keeps
         connection = stack.enter_context(open_port(port, serial.baud))
         if serial.control_port is not None and reading.ti_config is not None:
             send_config(serial.control_port, reading.ti_config)
         logging.getLogger("mottrack").warning("Listening on %s. Ctrl-C ends the run and keeps it.", port)
-        self._scans = live_scans(connection, self.decoder, serial.duration_s, serial.record)
+        self.unsaved = bytearray()
+        self._scans = live_scans(connection, self.decoder, serial.duration_s, self.unsaved if serial.record else None)
         self.kept = list(itertools.islice(self._scans, 1))
 
     def __iter__(self) -> Iterator[Scan]:
@@ -62,6 +65,19 @@ class LiveScans:
             if self._keeps:
                 self.kept.append(scan)
             yield scan
+
+
+class CaptureCopy:
+    """The sink that saves a port's bytes."""
+
+    def __init__(self, path: Path, scans: LiveScans, stack: ExitStack) -> None:
+        self._path, self._unsaved, self._stack = path, scans.unsaved, stack
+        self._file: IO[bytes] | None = None
+
+    def add(self, step: ScanStep, tracks: FrameResult) -> None:
+        self._file = self._file or self._stack.enter_context(self._path.open("wb", 0))
+        self._file.write(self._unsaved)
+        self._unsaved.clear()
 
 
 def load_kernels(tracker: RadarTracker) -> None:

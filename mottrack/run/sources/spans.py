@@ -14,14 +14,14 @@ _LONG_GAP = 10_000  # empty frames, after which the tracker takes the rest of a 
 
 
 def frame_spans(
-    frame_of_row: np.ndarray, timing: Timing, first: int, tracker: Callable[[], Any] | None = None, lead: int = 2
+    frame_of_row: np.ndarray, timing: Timing, part: range, tracker: Callable[[], Any] | None = None, lead: int = 2
 ) -> Iterator[tuple[int, float, int, int]]:
-    """Each frame from `first` on, with its time and its range of rows, which are in frame order.
+    """Each frame of the part, with its time and its range of rows, which are in frame order.
 
     tracker: gives the running one. With it, long stretches in which nothing can happen are left out, up to `lead`
     frames before the next row.
     """
-    frame, count, empty = first, timing.frame_count, 0
+    frame, count, empty = part.start, part.stop, 0
     while frame < count:
         block = np.arange(frame, min(frame + _BLOCK, count) + 1)
         edges = np.searchsorted(frame_of_row, block).tolist()
@@ -30,7 +30,7 @@ def frame_spans(
         empty = empty + _BLOCK if edges[0] == edges[-1] else 0
         if tracker is not None and _may_skip(tracker(), empty):
             next_row = int(frame_of_row[edges[-1]]) if edges[-1] < len(frame_of_row) else count
-            frame = max(frame, next_row - lead)
+            frame = max(frame, min(next_row, count) - lead)
 
 
 def _may_skip(tracker: Any, empty: int) -> bool:
