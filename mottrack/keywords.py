@@ -108,6 +108,7 @@ class SensorKeywords(TypedDict, total=False):
     azimuth_std_deg: float
     doppler_std_mps: float
     use_doppler: bool
+    max_doppler_mps: float | None
     mount_position: Numbers
     mount_angles: Numbers
     region: Numbers | None
@@ -170,6 +171,7 @@ class TrackRadarKeywords(
     replay: PathName | None
     plot: PathName | None
     smooth: bool
+    covariance: bool
 
 
 class FusionKeywords(GroundKeywords, total=False):
@@ -187,6 +189,7 @@ class FuseKeywords(FusionKeywords, RadarReadKeywords, ReadKeywords, CountKeyword
     overlay: PathName | None
     refine_calibration: PathName | None
     smooth: bool
+    covariance: bool
 
 
 class DriveKeywords(TypedDict, total=False):

@@ -13,18 +13,23 @@ import numpy as np
 
 from mottrack.results import TrackLog
 
+MOTION = ("ego_velocity", "yaw_rate")
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Scan:
     """points: (n, 4) range in m, azimuth (positive left) and elevation in rad, Doppler in m/s (positive receding).
 
     Doppler is NaN where the sensor gives none. rcs: (n,) strength in the file's own unit, or None. frame: from 0.
+    ego_velocity, yaw_rate: of the platform, as `RadarTracker.update` takes them, where the recording has them.
     """
 
     frame: int
     time_s: float
     points: np.ndarray
     rcs: np.ndarray | None = None
+    ego_velocity: np.ndarray | None = None
+    yaw_rate: float | None = None
 
     def with_rcs(self) -> np.ndarray:
         """The points, with the RCS as a fifth column if there is one."""
@@ -37,6 +42,7 @@ class Recording:
 
     spans: (scans, 2) each scan's first and end row of `points`. truth: (scans, targets, 4) x, y, vx, vy, or NaN.
     reading: how the file was understood, in words. skipped: counts of what was unusable, by a singular noun.
+    ego_velocity: (scans, 2), yaw_rate: (scans,) the platform's motion. max_doppler_mps: where the Doppler wraps.
     files: all that was read.
     """
 
@@ -46,6 +52,9 @@ class Recording:
     points: np.ndarray
     rcs: np.ndarray | None = None
     truth: np.ndarray | None = None
+    ego_velocity: np.ndarray | None = None
+    yaw_rate: np.ndarray | None = None
+    max_doppler_mps: float | None = None
     reading: str = ""
     skipped: Counter[str] = field(default_factory=Counter)
     files: tuple[Path, ...] = ()
@@ -56,16 +65,16 @@ class Recording:
     def __getitem__(self, index: int) -> Scan:
         rows = slice(*self.spans[index].tolist())
         rcs = None if self.rcs is None else self.rcs[rows]
-        return Scan(int(self.frames[index]), float(self.times_s[index]), self.points[rows], rcs)
+        ego_velocity = None if self.ego_velocity is None else self.ego_velocity[index]
+        yaw_rate = None if self.yaw_rate is None else float(self.yaw_rate[index])
+        return Scan(int(self.frames[index]), float(self.times_s[index]), self.points[rows], rcs, ego_velocity, yaw_rate)
 
     def __iter__(self) -> Iterator[Scan]:
         return map(self.__getitem__, range(len(self)))
 
     def part(self, scans: slice) -> Recording:
-        truth = None if self.truth is None else self.truth[scans]
-        return replace(
-            self, frames=self.frames[scans], times_s=self.times_s[scans], spans=self.spans[scans], truth=truth
-        )
+        by_scan = {name: getattr(self, name) for name in ("frames", "times_s", "spans", "truth", *MOTION)}
+        return replace(self, **{name: array[scans] for name, array in by_scan.items() if array is not None})
 
     @property
     def point_count(self) -> int:
@@ -93,6 +102,7 @@ class Recording:
         arrays: dict[str, Any] = {"point_clouds": padded[:, :, :4], "timestamps": self.times_s, "columns": columns}
         if self.truth is not None:
             arrays["ground_truth"] = self.truth
+        arrays |= {name: array for name in MOTION if (array := getattr(self, name)) is not None}
         if self.rcs is not None:
             arrays["rcs"] = padded[:, :, 4]
         with Path(path).open("wb") as file:

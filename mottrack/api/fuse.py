@@ -24,6 +24,7 @@ from mottrack.fusion.tracker import FusionTracker
 from mottrack.geometry.projection import Calibration
 from mottrack.keywords import FuseKeywords
 from mottrack.radar.look_ahead import smooth_on_ground
+from mottrack.radar.remarks import describe_doppler
 from mottrack.radar.settings import RadarSettings
 from mottrack.recording import Recording
 from mottrack.report import Progress, Report, no_progress, plural
@@ -33,7 +34,7 @@ from mottrack.run.loop import follow
 from mottrack.run.records import Records, Sequel
 from mottrack.run.screen import Screen
 from mottrack.run.sources.fused import FusedSource, frames_to_fuse, listed_times, sized
-from mottrack.run.sources.scans import describe_recording
+from mottrack.run.sources.scans import describe_recording, with_chosen_motion
 from mottrack.run.state import Checkpoint
 from mottrack.settings import PathName, build, flatten, spells_out
 
@@ -78,7 +79,10 @@ def run_fuse(
             path = outputs.reserve(settings.refine_calibration)
             source = dataclasses.replace(source, calibration=_refined(source, settings, progress, report))
             write_calibration(path, source.calibration)
-        tracker = _tracker(source.calibration, _name_of(calibration), settings, checkpoint)
+        tracker = _tracker(source, _name_of(calibration), settings, checkpoint)
+        source = dataclasses.replace(
+            source, recording=with_chosen_motion(source.recording, tracker.settings.ground.sensor)
+        )
         ground, recording, times_s = tracker.settings.ground, source.recording, source.times_s
         timing = Timing(source.fps, len(times_s), np.arange(len(times_s)), times_s)
         first = source.first_frame(checkpoint.position)
@@ -96,6 +100,7 @@ def run_fuse(
             *describe_recording(recording, tracker.skipped),
             f"Read {plural(len(source.rows), 'box')} from {source.rows.path} as {source.rows.reading}.",
             *report.notes,
+            *describe_doppler(tracker.doppler),
             f"Found {report.summary} with the preset {ground.preset}.",
             *describe_agreement(log, recording, source.rows.frames, times_s),
         ]
@@ -106,7 +111,7 @@ def run_fuse(
             screen.play(overlay(source, log, ground.sensor, progress), source.fps)
         if source.video is not None:
             source.video.tell(report)
-    accuracy = score_against_truth(recording.truth_log(times_s), log, ground.preset, report)
+    accuracy = score_against_truth(recording.truth_log(times_s), log, report)
     return TrackResult.of(log, report, counts, accuracy)
 
 
@@ -155,10 +160,14 @@ def _read(radar: Path | Recording, detections: Any, given: Path | Calibration, s
     return FusedSource(recording, rows, calibration, times_s, timing.fps, footage.video)
 
 
-def _tracker(calibration: Calibration, name: Path, settings: FuseSettings, checkpoint: Checkpoint) -> FusionTracker:
+def _tracker(source: FusedSource, name: Path, settings: FuseSettings, checkpoint: Checkpoint) -> FusionTracker:
     """It runs on the radar's clock, as each file has its own offset."""
     tracking = dataclasses.replace(settings.tracking, time_offset_s=None)
-    tracker = checkpoint.tracker(FusionTracker, tracking) or FusionTracker(calibration, **flatten(tracking))
+    calibration, values = source.calibration, flatten(tracking)
+    values["max_doppler_mps"] = values["max_doppler_mps"] or source.recording.max_doppler_mps
+    tracker = checkpoint.tracker(FusionTracker, tracking) or FusionTracker(calibration, **values)
+    if settings.covariance:
+        tracker.log_covariances()
     for part in ("camera_matrix", "lens", "radar_to_camera"):
         if settings.state.resume and not np.allclose(
             getattr(calibration, part), getattr(tracker.calibration, part), atol=1e-4

@@ -158,12 +158,21 @@ class TrackRadarSettings(Settings):
     replay: Path | None = setting(None, "Draw the run from above, as .mp4 or .gif.", writes=True)
     plot: Path | None = setting(None, "Draw the trajectories and their errors, as .png, .svg or .pdf.", writes=True)
     smooth: bool = setting(False, "Look ahead: link broken tracks, fill their gaps and smooth their paths.")
+    covariance: bool = setting(False, "Add the covariance of x, y, vx and vy to the tracks, as ten columns.")
     tracking: RadarSettings = section(RadarSettings)
     reading: RadarReadSettings = section(RadarReadSettings)
     serial: SerialSettings = section(SerialSettings)
     span: Span = section(Span)
     counting: CountSettings = section(CountSettings)
     state: StateFiles = section(StateFiles)
+
+    def check(self) -> None:
+        _check_covariance(self)
+
+
+def _check_covariance(settings: TrackRadarSettings | FuseSettings) -> None:
+    if settings.smooth and settings.covariance:
+        raise SettingsError("--covariance is the filter's, and does not hold for --smooth; choose one")
 
 
 class FuseSettings(Settings):
@@ -181,6 +190,7 @@ class FuseSettings(Settings):
         writes=YAML,
     )
     smooth: bool = setting(False, "Look ahead: link broken tracks, fill their gaps and smooth their paths.")
+    covariance: bool = setting(False, "Add the covariance of x, y, vx and vy to the tracks, as ten columns.")
     tracking: FusionSettings = section(FusionSettings)
     radar_reading: RadarReadSettings = section(RadarReadSettings)
     reading: ReadSettings = section(ReadSettings)
@@ -190,6 +200,7 @@ class FuseSettings(Settings):
     def check(self) -> None:
         if self.fps is not None and self.frame_times is not None:
             raise SettingsError("--fps and --frame-times are both given; choose one")
+        _check_covariance(self)
         refuse_given(self, ["max_delay_s"], "is for measurements that come late, and files are put in order")
         if self.refine_calibration and self.state.resume:
             raise SettingsError("--resume keeps the saved calibration, so --refine-calibration cannot go with it")

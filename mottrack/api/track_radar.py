@@ -12,15 +12,17 @@ from mottrack.api.files import as_source
 from mottrack.api.result import TrackResult
 from mottrack.api.settings import Span, TrackRadarSettings
 from mottrack.errors import InputError, MottrackError, SettingsError
+from mottrack.evaluation.settings import DEFAULT_DISTANCE_M
 from mottrack.formats.inputs import note_input, noting_inputs
 from mottrack.formats.outputs import Outputs
 from mottrack.formats.radar.read import read_recording
 from mottrack.formats.radar.settings import RadarReadSettings
+from mottrack.formats.radar.ti_capture import configured_max_doppler
 from mottrack.formats.radar.ti_serial import is_serial_port
 from mottrack.formats.timing import Timing, usual_step
 from mottrack.keywords import TrackRadarKeywords
 from mottrack.radar.look_ahead import smooth_on_ground
-from mottrack.radar.model import MATCH_M
+from mottrack.radar.remarks import describe_doppler, describe_preset
 from mottrack.radar.tracker import FIRST_STEP_S, RadarTracker
 from mottrack.recording import Recording
 from mottrack.report import Progress, Report, no_progress, plural
@@ -37,6 +39,7 @@ from mottrack.run.sources.scans import (
     describe_skipped,
     load_kernels,
     scan_steps,
+    with_chosen_motion,
 )
 from mottrack.run.state import Checkpoint
 from mottrack.settings import PathName, build, flatten, given_names, refuse_given, spells_out
@@ -75,21 +78,22 @@ def as_recording(source: Path | Recording, reading: RadarReadSettings) -> Record
     return source
 
 
-def score_against_truth(truth: TrackLog | None, log: TrackLog, preset: str, report: Report) -> Scores | None:
+def score_against_truth(truth: TrackLog | None, log: TrackLog, report: Report) -> Scores | None:
     if truth is None or not len(truth):
         return None
     from mottrack.evaluation.api import evaluate_points
 
-    scores = evaluate_points(truth, log, MATCH_M[preset])
-    report.add_result(f"Against the file's truth, within {MATCH_M[preset]:g} m: {scores.summary()}", "")
+    scores = evaluate_points(truth, log)
+    report.add_result(f"Against the file's truth, within {DEFAULT_DISTANCE_M:g} m: {scores.summary()}", "")
     return scores
 
 
 @noting_inputs()
 def run_radar(source: Path | Recording, settings: TrackRadarSettings, progress: Progress) -> TrackResult:
     """source: a recording, or a serial port."""
-    run = _Run(settings, progress)
-    return run.recorded(source) if isinstance(source, Recording) else run.live(source)
+    if isinstance(source, Recording):
+        return _Run(settings, progress, source.max_doppler_mps).recorded(source)
+    return _Run(settings, progress, configured_max_doppler(settings.reading.ti_config)).live(source)
 
 
 def _part_of(recording: Recording, scan_s: float, span: Span) -> Recording:
@@ -99,11 +103,16 @@ def _part_of(recording: Recording, scan_s: float, span: Span) -> Recording:
 
 
 class _Run:
-    def __init__(self, settings: TrackRadarSettings, progress: Progress) -> None:
+    def __init__(self, settings: TrackRadarSettings, progress: Progress, max_doppler_mps: float | None) -> None:
+        """max_doppler_mps: as the sensor's own files have it."""
         self.settings, self.progress = settings, progress
         self.checkpoint = Checkpoint(settings.state.resume, settings.state.save_state)
         resumed = self.checkpoint.tracker(RadarTracker, settings.tracking)
-        self.tracker = resumed or RadarTracker(**flatten(settings.tracking))
+        values = flatten(settings.tracking)
+        values["max_doppler_mps"] = values["max_doppler_mps"] or max_doppler_mps
+        self.tracker = resumed or RadarTracker(**values)
+        if settings.covariance:
+            self.tracker.log_covariances()
         self.ground = self.tracker.settings.ground
         self.report = Report()
 
@@ -123,14 +132,14 @@ class _Run:
         if self.plot:
             from mottrack.render.trajectories import plot_trajectories
 
-            plot_trajectories(self.plot, log, recording.truth_log(), MATCH_M[self.ground.preset])
+            plot_trajectories(self.plot, log, recording.truth_log(), DEFAULT_DISTANCE_M)
 
     def recorded(self, recording: Recording) -> TrackResult:
         settings, tracker, report, checkpoint = self.settings, self.tracker, self.report, self.checkpoint
         refuse_given(settings.serial, flatten(settings.serial), "needs a serial port, not a recording")
         scan_s = usual_step(recording.times_s) or FIRST_STEP_S
         timing = Timing(1 / scan_s, int(recording.frames[-1]) + 1, recording.frames, recording.times_s)
-        recording = _part_of(recording, scan_s, settings.span)
+        recording = with_chosen_motion(_part_of(recording, scan_s, settings.span), self.ground.sensor)
         part = range(int(recording.frames[0]), int(recording.frames[-1]) + 1)
         for path in recording.files:
             note_input(path)
@@ -149,6 +158,7 @@ class _Run:
                 log = smooth_on_ground(log, self.ground, timing, keep_ids=checkpoint.used)
             report.summary = f"{plural(log.track_count, 'track')} in {plural(len(recording), 'scan')}"
             report.notes += describe_recording(recording, tracker.skipped)
+            report.notes += describe_doppler(tracker.doppler) + describe_preset(recording, self.ground.preset)
             report.notes.append(f"Found {report.summary} with the preset {self.ground.preset}.")
             if not log.track_count and recording.point_count:
                 report.notes.append(
@@ -156,9 +166,7 @@ class _Run:
                 )
             counts = records.add_run(log, timing, part, report, Sequel(checkpoint, tracker, clock))
             self._draw(log, recording)
-        return TrackResult.of(
-            log, report, counts, score_against_truth(recording.truth_log(), log, self.ground.preset, report)
-        )
+        return TrackResult.of(log, report, counts, score_against_truth(recording.truth_log(), log, report))
 
     def live(self, port: Path) -> TrackResult:
         """Until the duration ends, the port is lost or a signal comes. What there is by then is kept in every case."""
@@ -188,6 +196,7 @@ class _Run:
             log = history.to_log()
             self._draw(log, Recording.of_scans(scans.kept))
         report.notes += [f"Read {scans.decoder.reading}.", *describe_skipped(scans.decoder.skipped, tracker.skipped)]
+        report.notes += describe_doppler(tracker.doppler)
         report.notes.append(f"Tracked {plural(records.step_count, 'scan')}, up to id {records.last_id}.")
         report.failed = "lost connection" in scans.decoder.skipped
         return TrackResult.of(log, report, counts)

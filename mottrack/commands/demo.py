@@ -49,7 +49,7 @@ def _radar(folder: Path, progress: Progress) -> Report:
     recording = folder / "radar.npz"
     SimulateCommand(scenario="multi_lane_traffic", output=recording).run(progress)
     files = {"source": recording, "output": folder / "radar_tracks.csv", "replay": folder / "radar_replay.mp4"}
-    return build(RadarCommand, files | {"ego_velocity": (20, 0)}).run(progress)
+    return build(RadarCommand, files).run(progress)
 
 
 def _fusion(folder: Path, progress: Progress) -> Report:

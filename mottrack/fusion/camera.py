@@ -35,7 +35,7 @@ from mottrack.core.pairs import Pairs, add_pair
 from mottrack.core.records import Record, whole
 from mottrack.core.table import Table, begin_track, vote
 from mottrack.fusion.correction import absorb_box, give_height, log_ratio, noises
-from mottrack.fusion.model import GROUND, LEARNED, RATE, TALL, USUAL_HEIGHTS_M, WIDER
+from mottrack.fusion.model import GROUND, LEARNED, RATE, TALL, USUAL_SIZES_M, WIDER
 from mottrack.fusion.projection import (
     BOTTOM,
     CENTRE,
@@ -46,11 +46,11 @@ from mottrack.fusion.projection import (
     project_track,
     ray_through,
 )
+from mottrack.fusion.vouching import note_denial, size_by_class
 from mottrack.geometry.boxes import box_iou, centred_box
-from mottrack.radar.extended.existence import INDEPENDENT_S, RECENT_S, probation_s
 from mottrack.radar.extended.ground_filter import probability, start_state
 from mottrack.radar.extended.sensor import ExtendedSensor
-from mottrack.radar.model import PX, PY
+from mottrack.radar.model import INDEPENDENT_S, PX, PY, RECENT_S
 
 _FAINT = -8.5  # a tentative track with less evidence is one stray return, which no box can make an object
 _BIRTH_STRENGTH, _BIRTH_OVERLAP = 0.5, 0.45
@@ -76,8 +76,8 @@ class CameraSensor:
         self.frame_s = INDEPENDENT_S
 
     def name_classes(self, class_names: Mapping[int, str]) -> None:
-        heights = [(number, USUAL_HEIGHTS_M.get(name.lower(), 0.0)) for number, name in class_names.items()]
-        self.heights = np.array([row for row in heights if row[1]], dtype=float).reshape(-1, 2)
+        known = [(number, name.lower()) for number, name in class_names.items() if name.lower() in USUAL_SIZES_M]
+        self.sizes = np.array([(number, *USUAL_SIZES_M[name]) for number, name in known], float).reshape(-1, 4)
 
     def load(self, detections: np.ndarray, frame_s: float) -> None:
         """frame_s: since this sensor's last frame."""
@@ -99,12 +99,12 @@ class CameraSensor:
     def correct(self, table: Table, pairs: Pairs, dt_s: float) -> int:
         return _correct.unchecked(
             table.tracks[: table.count], table.states, self.found[: self.count], self.camera, self.expected,
-            self.radar.model, self.radar.memory, self.scenes, pairs.rows[: pairs.count], dt_s,
+            self.radar.model, self.sizes, self.scenes, pairs.rows[: pairs.count], dt_s,
         )  # fmt: skip
 
     def spawn(self, table: Table) -> int:
         return _spawn.unchecked(
-            table.tracks, table.states, table.count, self.found, self.count, self.camera, self.radar.model, self.heights
+            table.tracks, table.states, table.count, self.found, self.count, self.camera, self.radar.model, self.sizes
         )
 
     def remembered(self) -> dict[str, np.ndarray]:
@@ -161,7 +161,9 @@ def _take(track: Record, state: Record, found: np.ndarray, box: int) -> None:
     track.weight, track.detection = 1.0, int(found[box, SOURCE])
     vote(track, int(found[box, LABEL]), max(found[box, STRENGTH], 0.01))
     state.partner_row, found[box, TAKEN] = found[box, SOURCE], 1.0
-    state.partner_s = state.held = 0.0
+    state.partner_s = state.denied_s = 0.0
+    if state.held:
+        track.evidence = max(track.evidence, 0.0)
 
 
 @kernel
@@ -178,7 +180,7 @@ def _correct(
     cameras: np.ndarray,
     expected: np.ndarray,
     grounds: np.ndarray,
-    radar_memories: np.ndarray,
+    sizes: np.ndarray,
     scenes: np.ndarray,
     pairs: np.ndarray,
     dt_s: float,
@@ -209,13 +211,15 @@ def _correct(
         _take(track, state, found, box)
         if state.point < 0:  # the lifecycle counts only the time since the last scan
             track.seen_s += camera.frame_s - dt_s
-        track.withheld = track.id == 0 and state.likely_s < probation_s(grounds[0], radar_memories[0])
+        track.withheld = track.id == 0 and state.image > 0.5 and state.partner_notes[RATE] < 0.9
+        size_by_class(state, grounds[0], sizes, track.label)
         state.partner_notes[RATE] += _RATE_LEARNING * share * (1 - state.partner_notes[RATE])
         learn_score(scenes[int(found[box, SCENE])], found[box, SCORE], track.id > 0)
         if track.id and camera.level_variance and state.radar_s < RECENT_S:
             _learn_level(camera, state, share)
 
     for row in range(len(tracks)):
+        note_denial(tracks[row], states[row], camera, expected[row], found)
         if tracks[row].weight == 0:
             _miss(tracks[row], states[row], camera, grounds[0], expected[row, IN_VIEW], len(found) > 0)
     unclaimed = 0
@@ -261,8 +265,8 @@ def _place(state: Record, camera: Record, ground: Record, found: np.ndarray, box
     distance = tall / rise if rise > 1e-6 else (origin[2] - camera.level) * reach / max(-foot[2], 1e-6)  # from overhead
     if not (0 <= distance < _FARTHEST_M and reach > 1e-6):
         return False
-    distance += ground.length  # a box's foot is the near edge
-    variance = (0.3 * distance) ** 2 + ground.length**2
+    distance += ground.length / 3.5  # a box's foot is the near edge
+    variance = (0.3 * distance) ** 2 + ground.length**2 / 12
     x, y = origin[0] + distance * foot[0] / reach, origin[1] + distance * foot[1] / reach
     start_state(state, ground, x, y, (variance, 0.0, variance))
     give_height(state, camera, tall)
@@ -278,7 +282,7 @@ def _spawn(
     count: int,
     cameras: np.ndarray,
     grounds: np.ndarray,
-    heights: np.ndarray,
+    sizes: np.ndarray,
 ) -> int:
     """Start tracks from the best score down, except on top of a box that a track has just taken."""
     camera, expected = cameras[0], np.empty((1, EXPECTATIONS))
@@ -295,8 +299,8 @@ def _spawn(
             if found[other, TAKEN] and not covered:
                 x, y, width, height = detected(found, other)
                 covered = box_iou(corners, centred_box(x, y, width, height)) > _BIRTH_OVERLAP
-        for kind in range(len(heights)):
-            tall = heights[kind, 1] if heights[kind, 0] == found[box, LABEL] else tall
+        for kind in range(len(sizes)):
+            tall = sizes[kind, 3] if sizes[kind, 0] == found[box, LABEL] else tall
         if covered or not _place(state, camera, grounds[0], found, box, tall):
             continue
         if project_track(state, camera, 0.0, expected, whole(0)):

@@ -13,9 +13,9 @@ from mottrack.core.table import list_unreported
 from mottrack.fusion.correction import give_height
 from mottrack.fusion.model import NUDGE, TALL, WIDER
 from mottrack.fusion.projection import BOTTOM, CENTRE, EXPECTATIONS, HEIGHT, IN_VIEW, WIDTH, project_track
-from mottrack.radar.extended.chain import describe_target, is_shown
-from mottrack.radar.extended.existence import RECENT_S
-from mottrack.radar.targets import TARGET_COLUMNS, Targets
+from mottrack.radar.extended.chain import describe_body, is_shown
+from mottrack.radar.model import RECENT_S
+from mottrack.radar.targets import TARGET_COLUMNS, LoggedTargets, Targets
 from mottrack.results import DETECTION
 
 BOX = TARGET_COLUMNS
@@ -62,12 +62,17 @@ class FusedTracks(Targets):
         return fields | {"boxes": self.boxes, "extras": {"sensors": self.sensors, **fields["extras"]}}
 
 
+class LoggedFusedTracks(FusedTracks, LoggedTargets):
+    __slots__ = ()
+
+
 @Stage
 def report(
     tracks: np.ndarray,
     states: np.ndarray,
     count: int,
     grounds: np.ndarray,
+    fronts: np.ndarray,
     cameras: np.ndarray,
     tentative: bool,
     out: np.ndarray,
@@ -78,9 +83,13 @@ def report(
         memory = state.partner_notes
         by_camera = state.partner_row >= 0 and state.partner_s <= RECENT_S
         by_radar = state.point >= 0 and state.radar_s <= RECENT_S
-        if not (is_shown(track, state, grounds[0], tentative) if track.id else tentative and (by_camera or by_radar)):
+        if not (
+            is_shown(track, state, grounds[0], fronts[0], tentative)
+            if track.id
+            else tentative and (by_camera or by_radar)
+        ):
             continue
-        describe_target(track, state, out, shown)
+        describe_body(track, state, fronts[0], out, shown)
         out[shown, BY_CAMERA], out[shown, BY_RADAR] = by_camera, by_radar
         out[shown, DETECTION] = state.partner_row if by_camera else state.point if by_radar else -1.0
         if state.cov[TALL, TALL] == 0:

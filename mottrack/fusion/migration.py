@@ -20,4 +20,4 @@ def from_version_2(stored: Fields, fresh: Fields) -> Fields:
     clocks = ("last_scan_s", "last_frame_s", "waiting.newest_s", "waiting.late")
     fields.update(zip(clocks, stored["clocks"], strict=True))
     fields["waiting.times_s"], fields["waiting.ranks"] = stored["waiting"].T
-    return fields | {"detector_memory.count": fresh["detector_memory.count"]}
+    return fields | {name: fresh[name] for name in ("detector_memory.count", "camera.boxed_share")}

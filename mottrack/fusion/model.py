@@ -16,8 +16,18 @@ TALL, GROUND = FIRST_PARTNER_STATE, FIRST_PARTNER_STATE + 1
 # What it remembers of a track, in `partner_notes`: how often it lately had a box; how much wider its boxes are than
 # its footprint, as a log; and the box to report less the projected one, as shares of the box's size.
 RATE, WIDER, NUDGE = range(3)
-USUAL_HEIGHTS_M = {"person": 1.7, "pedestrian": 1.7, "bicycle": 1.1, "cyclist": 1.75, "motorcycle": 1.2, "dog": 0.55}
-USUAL_HEIGHTS_M |= {"car": 1.5, "van": 2.1, "truck": 3.0, "bus": 3.2}
+USUAL_SIZES_M = {  # length, width and height
+    "person": (0.6, 0.6, 1.7),
+    "pedestrian": (0.6, 0.6, 1.7),
+    "bicycle": (1.8, 0.6, 1.1),
+    "cyclist": (1.8, 0.6, 1.75),
+    "motorcycle": (2.1, 0.8, 1.2),
+    "dog": (0.9, 0.4, 0.55),
+    "car": (4.4, 1.8, 1.5),
+    "van": (5.4, 2.0, 2.1),
+    "truck": (14.0, 2.5, 3.0),
+    "bus": (12.0, 2.5, 3.2),
+}
 
 
 class CameraModel(NamedTuple):
@@ -95,7 +105,7 @@ PRESETS = {
     ),
 }
 
-LEARNED = ["size", "level", "level_variance"]  # the fields of the camera's record that change as it runs
+LEARNED = ["size", "level", "level_variance", "boxed_share"]  # the fields of the camera's record that change
 _UNKNOWN_HEIGHT_M, _UNKNOWN_HEIGHT_STD_M = 1.2, 1.5
 
 
@@ -120,6 +130,7 @@ def new_camera(calibration: Calibration, settings: FusionSettings) -> np.ndarray
         "size_known": calibration.image_size is not None,
         "level": sensor.mount_position[2] - (_UNKNOWN_HEIGHT_M if height is None else height),  # of the ground
         "level_variance": _UNKNOWN_HEIGHT_STD_M**2 if height is None else 0.0,
+        "boxed_share": 0.0,  # of the radar's lasting tracks in view that get boxes, which shows that it works
         "frame_s": 0.0,  # since the frame before the latest
     }
     return as_record(camera_model(settings)._asdict() | geometry)

@@ -8,8 +8,8 @@ from mottrack.compiled import InPlaceStage
 from mottrack.core.table import Table
 from mottrack.fusion.model import GROUND, TALL
 from mottrack.radar.extended.ground_filter import LONGEST_STEP_S, GroundMotion
+from mottrack.radar.front import beam_to
 from mottrack.radar.model import PX, PY
-from mottrack.radar.points import beam_to
 
 _HEIGHT_WANDER = 1e-4  # m²/s: a centimetre in a second, as a pose changes
 

@@ -9,7 +9,6 @@ import numpy as np
 from mottrack.compiled import kernel
 from mottrack.core.records import Record, whole
 from mottrack.fusion.model import GROUND, TALL
-from mottrack.radar.extended.ground_filter import principal_axes
 from mottrack.radar.model import PX, PY
 
 # Columns of a track's row of expectations. The first three pairs of value and variance are the measurements, and
@@ -84,8 +83,8 @@ def project_track(state: Record, camera: Record, wider: float, out: np.ndarray, 
     out[row, IN_VIEW] = 0.0
     if middle[2] < _NEAREST_M or middle[0] ** 2 + middle[1] ** 2 > camera.widest * middle[2] ** 2:
         return False
-    greater, lesser, cos, sin = principal_axes((state.extent[0], state.extent[1], state.extent[2]))
-    half_length, half_width = math.sqrt(3 * greater), math.sqrt(3 * lesser)
+    cos, sin = state.heading[0], state.heading[1]
+    half_length, half_width = (state.reach[0] + state.reach[1]) / 2, state.width / 2
     left = top = math.inf
     right = bottom = -math.inf
     lowest = highest = (0.0, 1.0)

@@ -24,7 +24,7 @@ from mottrack.formats.tables.classes import names_by_number
 from mottrack.formats.tables.memory import is_plain
 from mottrack.fusion.camera import CameraSensor
 from mottrack.fusion.delay import DelayLine
-from mottrack.fusion.fused import FUSED_COLUMNS, FusedTracks, report
+from mottrack.fusion.fused import FUSED_COLUMNS, FusedTracks, LoggedFusedTracks, report
 from mottrack.fusion.model import camera_model, new_camera
 from mottrack.fusion.motion import FusedMotion
 from mottrack.fusion.settings import FusionSettings
@@ -32,6 +32,7 @@ from mottrack.geometry.projection import Calibration
 from mottrack.keywords import FusionKeywords
 from mottrack.radar.extended.chain import ExtendedChain
 from mottrack.radar.model import PRESETS
+from mottrack.radar.remarks import DopplerFindings
 from mottrack.radar.tracker import FIRST_STEP_S
 from mottrack.settings import ClassNames, build, spells_out
 
@@ -44,12 +45,13 @@ class FusionTracker(SensorTracker[FusedTracks]):
     """Follows objects on the ground plane with a radar and a camera. A result uses no later measurement.
 
     calibration: from `read_calibration`, or the same keys in a dict.
-    class_names: by class number. A known name, such as "car" or "person", gives a new track its likely height.
+    class_names: by class number. A known name, such as "car" or "person", gives a new track its likely size.
 
     Call `update_radar` and `update_camera` in time order, or `add_radar` and `add_camera` as measurements arrive.
     """
 
     settings: FusionSettings
+    _result = FusedTracks
 
     @spells_out(FusionSettings)
     def __init__(
@@ -79,12 +81,12 @@ class FusionTracker(SensorTracker[FusedTracks]):
         self._line = DelayLine(self.settings.max_delay_s)
         return chain.core
 
-    def update_radar(self, points: Any, time_s: float, ego_velocity: Any = None) -> None:
+    def update_radar(self, points: Any, time_s: float, ego_velocity: Any = None, yaw_rate: Any = None) -> None:
         """Take one scan, as `RadarTracker.update` does. `tracks()` gives the result, if it is wanted between frames."""
         with self._lock:
             time_s, dt_s = checked_step(time_s, self._core.time_s, FIRST_STEP_S, _ROUNDING_S)
-            if ego_velocity is not None:
-                self._radar.points.set_ego(ego_velocity)
+            if ego_velocity is not None or yaw_rate is not None:
+                self._radar.points.set_motion(ego_velocity, yaw_rate)
             self._radar.load(points, _period_s(self._last_scan_s, time_s))
             self._last_scan_s = time_s
             self._core.step(self._radar, time_s, dt_s)
@@ -146,15 +148,31 @@ class FusionTracker(SensorTracker[FusedTracks]):
         table = self._core.table
         out = np.empty((table.count, FUSED_COLUMNS))
         count = report.unchecked(
-            table.tracks, table.states, table.count, self._radar.model, self._camera.camera, tentative, out
+            table.tracks,
+            table.states,
+            table.count,
+            self._radar.model,
+            self._radar.points.front,
+            self._camera.camera,
+            tentative,
+            out,
         )
-        return FusedTracks(out, count, self._core.time_s, self.class_names)
+        return self._result(out, count, self._core.time_s, self.class_names)
 
     @property
     def skipped(self) -> dict[str, int]:
         """Points that were garbage or out of bounds, boxes that were unusable or too weak, and late measurements."""
         boxes = {f"{reason}_boxes": int(self._camera.memory[reason][0]) for reason in ("unusable", "too_weak")}
         return self._radar.points.skipped | boxes | {"late": self._line.late}
+
+    @property
+    def doppler(self) -> DopplerFindings:
+        """Whether the Doppler has proved to wrap, or to have the opposite sign."""
+        return self._radar.points.doppler
+
+    def log_covariances(self) -> None:
+        """From now on, a result's log and table have the columns of its covariances too."""
+        self._result = LoggedFusedTracks
 
     @property
     def uses_rcs(self) -> bool:

@@ -11,7 +11,10 @@ import numpy as np
 from mottrack.compiled import Stage, kernel
 from mottrack.core.grid import build_grid, nearby
 from mottrack.core.records import whole
-from mottrack.radar.points import DOPPLER, HAS_DOPPLER, RCS, SOURCE, STATIC, Points, X, Y, as_points
+from mottrack.formats.radar.memory import as_points
+from mottrack.radar.front import DOPPLER, HAS_DOPPLER, RCS, SOURCE, STATIC, X, Y
+from mottrack.radar.model import VEHICLES
+from mottrack.radar.points import Points
 from mottrack.radar.settings import ChainSettings, SensorSettings
 
 DOPPLER_WEIGHT_S = 1.5  # a difference of 1 m/s counts as this many metres
@@ -42,7 +45,7 @@ def cluster_points(points: Any, cluster_m: float, min_points: int = 2, clusterin
     `euclidean` links all points within `cluster_m` in x and y, and drops groups of fewer than `min_points`.
     """
     settings = ChainSettings(cluster_m=cluster_m, min_points=min_points, clustering=clustering)
-    given, scan = as_points(points), Points(SensorSettings(), 0.0)
+    given, scan = as_points(points), Points(SensorSettings(), VEHICLES)
     scan.load(given, 0.0)
     found, labels = np.zeros((scan.count, CLUSTER_COLUMNS)), np.full(len(given), -1)
     own_labels = np.empty(scan.count, np.int64)

@@ -24,6 +24,9 @@ class SensorSettings(Settings):
     azimuth_std_deg: float = setting(1.0, "The noise of a point's azimuth.", valid=(1e-3, 30))
     doppler_std_mps: float = setting(0.15, "The noise of a point's Doppler.", valid=(1e-3, 100))
     use_doppler: bool = setting(True, "Use the points' Doppler, where they have one.")
+    max_doppler_mps: float | None = setting(
+        None, "The speed at which the sensor's Doppler wraps. Unset: found from the data.", valid=(0.01, 1e4)
+    )
     mount_position: tuple[float, ...] = setting(
         (0.0, 0.0, 0.0), "X,Y,Z of the sensor in the tracks' frame, in m.", parse=numbers_like("X,Y,Z")
     )

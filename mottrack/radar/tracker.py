@@ -11,8 +11,9 @@ from mottrack.core.tracker import Tracker
 from mottrack.core.wrapper import SensorTracker
 from mottrack.keywords import RadarKeywords
 from mottrack.radar.extended.chain import ExtendedChain
+from mottrack.radar.remarks import DopplerFindings
 from mottrack.radar.settings import RadarSettings
-from mottrack.radar.targets import TARGET_COLUMNS, Targets
+from mottrack.radar.targets import TARGET_COLUMNS, LoggedTargets, Targets
 from mottrack.settings import build, spells_out
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class RadarTracker(SensorTracker[Targets]):
     """
 
     settings: RadarSettings
+    _result = Targets
 
     @spells_out(RadarSettings)
     def __init__(self, preset: str = "vehicles", **settings: Unpack[RadarKeywords]) -> None:
@@ -43,31 +45,42 @@ class RadarTracker(SensorTracker[Targets]):
             self._chain = ExtendedChain(self.settings.ground)
         return self._chain.core
 
-    def update(self, points: Any, time_s: float, ego_velocity: Any = None) -> Targets:
+    def update(self, points: Any, time_s: float, ego_velocity: Any = None, yaw_rate: Any = None) -> Targets:
         """Take one scan, and return the confirmed tracks. Call it for empty scans too.
 
         points: (n, 4) range in m, azimuth (positive left) and elevation in rad, Doppler in m/s (positive receding).
         Doppler may be NaN or absent, and a fifth column is the RCS. A DataFrame is read by its column names.
         Garbage rows are counted in `skipped`.
-        time_s: must not go back. ego_velocity: the platform's vx, vy in m/s, from now on.
+        time_s: must not go back.
+        ego_velocity, yaw_rate: the platform's vx, vy over the ground in m/s, and its turning to the left in rad/s. Each
+        holds until it is given again.
         """
         with self._lock:
             sensor = self._chain.sensor
             time_s, dt_s = checked_step(time_s, self._core.time_s, FIRST_STEP_S)
-            if ego_velocity is not None:
-                sensor.points.set_ego(ego_velocity)
+            if ego_velocity is not None or yaw_rate is not None:
+                sensor.points.set_motion(ego_velocity, yaw_rate)
             sensor.load(points, dt_s)
             self._core.step(sensor, time_s, dt_s)
             return self._report(self._shows_tentative)
 
     def _report(self, tentative: bool) -> Targets:
         out = np.empty((self._core.table.count, TARGET_COLUMNS))
-        return Targets(out, self._chain.report(tentative, out), self._core.time_s, self.class_names)
+        return self._result(out, self._chain.report(tentative, out), self._core.time_s, self.class_names)
 
     @property
     def skipped(self) -> dict[str, int]:
         """How many points so far were garbage, or removed by a bound on region, range or RCS."""
         return self._chain.sensor.points.skipped
+
+    @property
+    def doppler(self) -> DopplerFindings:
+        """Whether the Doppler has proved to wrap, or to have the opposite sign."""
+        return self._chain.sensor.points.doppler
+
+    def log_covariances(self) -> None:
+        """From now on, a result's log and table have the columns of its covariances too."""
+        self._result = LoggedTargets
 
     @property
     def uses_rcs(self) -> bool:

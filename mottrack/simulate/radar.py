@@ -13,6 +13,8 @@ from mottrack.simulate.truth import Truth
 _NEAREST_M = 1.0
 _FULL_RETURNS_M = 30.0
 _THROUGH = 0.15  # of a hidden target's returns, which pass under and around what hides it
+_MIRRORED = 0.35  # of the returns
+_DROPPED_MPS = 0.15
 _RCS_STD_DB = 3.0
 _MAX_POINTS = 50_000_000
 
@@ -33,6 +35,11 @@ class Radar(Settings):
     clutter: float = setting(5.0, "Mean false returns a scan, even in range, azimuth and Doppler.", valid=(0, 1e5))
     clutter_mps: float = setting(20.0, "Their greatest Doppler.", valid=(0, 1e3))
     static_clutter: int = setting(0, "Posts that stand on the ground, and return as a target does.", valid=(0, 1e5))
+    near_faces: bool = setting(False, "Only the sides that face the radar reflect.")
+    wheels: float = setting(0.0, "The share of returns from wheels or limbs, at 0 to 2 times the speed.", valid=(0, 1))
+    mirror_y: float | None = setting(None, "A wall along x at this y, which mirrors targets.", valid=(-1e4, 1e4))
+    max_doppler_mps: float | None = setting(None, "The Doppler wraps at this speed.", valid=(0.01, 1e4))
+    drops_still: bool = setting(False, "Points with next to no Doppler are dropped.")
     ego_velocity: tuple[float, ...] = setting((0.0, 0.0), "Of the platform, in m/s.", parse=numbers_like("VX,VY"))
     seed: int = setting(0, "Of all that is random.", valid=(0, 2**63))
 
@@ -60,7 +67,9 @@ class Radar(Settings):
             moved = posts - ego * time_s + self.max_range * (1 + 1j)  # a post left behind comes up again ahead
             moved = moved.real % side + 1j * (moved.imag % side) - self.max_range * (1 + 1j)
             standing = moved[self._sees(moved) & (rng.random(len(moved)) < self.prob_detection)]
-            velocities = np.r_[states[frame, shown[owners], 2:] @ (1, 1j), np.full(len(standing), -ego)]
+            over_ground = self._swung(rng, states[frame, shown[owners], 2:] @ (1, 1j) + ego)
+            owners, places, over_ground = self._mirrored(rng, owners, places, over_ground)
+            velocities = np.r_[over_ground, np.zeros(len(standing))] - ego
             real, false = np.r_[places, standing], self._scatter(rng, rng.poisson(self.clutter))
             doppler = (velocities * np.exp(-1j * np.angle(real))).real
             points = np.zeros((len(real) + len(false), 5))
@@ -70,8 +79,29 @@ class Radar(Settings):
             noise = self.range_std_m, np.radians(self.azimuth_std_deg), 0, self.doppler_std_mps, _RCS_STD_DB
             points = rng.permutation(points + rng.normal(0, noise, points.shape))
             points[:, 0], points[:, 1] = abs(points[:, 0]), np.angle(np.exp(1j * points[:, 1]))
+            if self.drops_still:
+                points = points[abs(points[:, 3]) > _DROPPED_MPS]
+            if (limit := self.max_doppler_mps) is not None:
+                points[:, 3] = (points[:, 3] + limit) % (2 * limit) - limit
             scans.append(Scan(frame, time_s, points[:, :4], points[:, 4]))
-        return Recording.of_scans(scans, truth=states, reading="simulated")
+        ego_velocity = np.tile(self.ego_velocity, (len(scans), 1)) if ego else None
+        return Recording.of_scans(scans, truth=states, ego_velocity=ego_velocity, reading="simulated")
+
+    def _swung(self, rng: np.random.Generator, velocities: np.ndarray) -> np.ndarray:
+        if not self.wheels:
+            return velocities
+        is_wheel = rng.random(len(velocities)) < self.wheels
+        return velocities * np.where(is_wheel, rng.uniform(0, 2, len(velocities)), 1)
+
+    def _mirrored(
+        self, rng: np.random.Generator, owners: np.ndarray, places: np.ndarray, velocities: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """With the images of some of the returns from this side of the wall."""
+        if self.mirror_y is None:
+            return owners, places, velocities
+        images = places.conj() + 2j * self.mirror_y
+        seen = (abs(images) > abs(places)) & self._sees(images) & (rng.random(len(places)) < _MIRRORED)
+        return np.r_[owners, owners[seen]], np.r_[places, images[seen]], np.r_[velocities, velocities[seen].conj()]
 
     def _sees(self, places: np.ndarray) -> np.ndarray:
         azimuth, distance = np.angle(places, deg=True), abs(places)
@@ -94,7 +124,10 @@ class Radar(Settings):
         counts = (1 + rng.poisson(further)) * (rng.random(len(centres)) < self.prob_detection)
         owners = np.repeat(np.arange(len(centres)), counts)
         sides = corners[owners][:, (1, 3)] - corners[owners, :1]
-        places = corners[owners, 0] + (rng.random(sides.shape) * sides).sum(axis=1)
+        shares = rng.random(sides.shape)
+        if self.near_faces:
+            shares = _on_near_faces(rng, shares, corners[owners, 0], sides)
+        places = corners[owners, 0] + (shares * sides).sum(axis=1)
         if not self.occlusion:
             return owners, places
         edges, offsets = np.angle(corners / centres[:, None]), np.angle(places[:, None] / centres)
@@ -103,3 +136,13 @@ class Radar(Settings):
         )
         passes = ~shaded.any(axis=1) | (rng.random(len(places)) < _THROUGH)
         return owners[passes], places[passes]
+
+
+def _on_near_faces(rng: np.random.Generator, shares: np.ndarray, origins: np.ndarray, sides: np.ndarray) -> np.ndarray:
+    """Move each return, given as shares of two sides, onto a face, as often as that looks wide from the radar."""
+    radar = (-origins[:, None] * sides.conj()).real / np.maximum(abs(sides) ** 2, 1e-12)  # in shares too
+    outside = np.maximum(np.maximum(-radar, radar - 1), 1e-9)
+    axis = (rng.random(len(shares)) * outside.sum(axis=1) > outside[:, 0]).astype(int)
+    rows, moved = np.arange(len(shares)), shares.copy()
+    moved[rows, axis] = radar[rows, axis] > 0.5
+    return moved

@@ -6,16 +6,16 @@ from collections import Counter
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
 from mottrack.errors import InputError
 from mottrack.formats.arrays import ARRAY_SUFFIXES, load_arrays
-from mottrack.formats.radar.arrays import per_scan, pick_points
+from mottrack.formats.radar.arrays import per_scan, pick_points, platform_motion
 from mottrack.formats.radar.columns import Found, point_roles, to_points
 from mottrack.formats.radar.settings import RadarReadSettings
-from mottrack.formats.radar.ti_capture import read_capture
+from mottrack.formats.radar.ti_capture import configured_max_doppler, read_capture
 from mottrack.formats.radar.ti_packets import MAGIC
 from mottrack.formats.radar.times import in_seconds, read_times, with_missing_frames
 from mottrack.formats.tables.delimited import read_table
@@ -42,13 +42,13 @@ def read_recording(path: Path, settings: RadarReadSettings) -> Recording:
         points, names = pick_points(path, arrays)
         if points.ndim == 3:
             return _read_clouds(path, points, names, arrays, settings)
-        return _read_rows(table_of_array(path, points, names), settings)
+        return _read_rows(table_of_array(path, points, names), arrays, settings)
     data = read_bytes(path)
     if MAGIC in data:
         return read_capture(path, data, settings)
     if path.suffix.lower() == ".bin" or (path.suffix.lower() == ".dat" and b"\0" in data):
         raise InputError(path, None, "holds no TI mmWave packet; raw ADC samples must first be turned into points")
-    return _read_rows(read_table(path, data), settings)
+    return _read_rows(read_table(path, data), {}, settings)
 
 
 def _read_clouds(
@@ -79,11 +79,13 @@ def _read_clouds(
     numbers, rcs = clouds[filled], arrays.get("rcs")
     if rcs is not None and rcs.shape == filled.shape and rcs.dtype.kind in "fiu":
         numbers, found["rcs"] = np.column_stack([numbers, rcs[filled]]), (clouds.shape[2], None)
-    truth = per_scan(path, arrays, "ground_truth", len(clouds))
-    return _assemble(path, numbers, found, np.nonzero(filled)[0], frames, times_s, truth, settings)
+    by_scan = platform_motion(path, arrays, len(clouds))
+    if (truth := per_scan(path, arrays, "ground_truth", len(clouds))) is not None:
+        by_scan["truth"] = truth
+    return _assemble(path, numbers, found, np.nonzero(filled)[0], frames, times_s, by_scan, settings)
 
 
-def _read_rows(table: CellTable, settings: RadarReadSettings) -> Recording:
+def _read_rows(table: CellTable, arrays: Mapping[str, np.ndarray], settings: RadarReadSettings) -> Recording:
     """A flat table: one row a point, with its frame, its time or both."""
     path = table.path
     if not len(table):
@@ -103,7 +105,16 @@ def _read_rows(table: CellTable, settings: RadarReadSettings) -> Recording:
     else:
         raise InputError(path, None, "has no frame or time column to tell its scans apart; name it in --radar-columns")
     order = np.argsort(scan_of_row, kind="stable")
-    return _assemble(path, table.numbers[order], found, scan_of_row[order], frames, times_s, None, settings)
+    return _assemble(
+        path,
+        table.numbers[order],
+        found,
+        scan_of_row[order],
+        frames,
+        times_s,
+        platform_motion(path, arrays, len(frames)),
+        settings,
+    )
 
 
 def _scans_by_time(stamps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -148,11 +159,15 @@ def _assemble(
     scan_of_row: np.ndarray,
     frames: np.ndarray,
     times_s: np.ndarray,
-    truth: np.ndarray | None,
+    by_scan: Mapping[str, Any],
     settings: RadarReadSettings,
 ) -> Recording:
     """Leave out unusable points, repeated scans and scans without a time. `scan_of_row` must be sorted."""
-    refuse_given(settings, ["ti_config"], "is for a TI capture")
+    max_doppler_mps = configured_max_doppler(settings.ti_config)
+    if max_doppler_mps is None:
+        refuse_given(
+            settings, ["ti_config"], "does not give the Doppler's span, which is all that these points need of it"
+        )
     if "x" in found:
         refuse_given(
             settings, ["angle_unit", "azimuth_positive"], "is for azimuths, and the points are read from x and y"
@@ -185,8 +200,9 @@ def _assemble(
         spans=spans[order],
         points=points,
         rcs=numbers[usable, found["rcs"][0]].astype(np.float64) if "rcs" in found else None,
-        truth=None if truth is None else truth[order],
+        max_doppler_mps=max_doppler_mps,
         reading=reading,
         skipped=+skipped,
         files=tuple(file for file in (path, settings.scan_times) if file is not None),
+        **{name: array[order] for name, array in by_scan.items()},
     )

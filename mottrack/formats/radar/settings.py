@@ -33,7 +33,7 @@ class RadarReadSettings(Settings):
     scan_rate: float | None = setting(None, "Scans a second, in place of the file's times.", valid=FRAME_RATES)
     scan_times: Path | None = setting(None, "A table of frame and time, for points that have only a frame.")
     ti_config: Path | None = setting(
-        None, "The .cfg of a TI sensor, which SDK 2 needs for Doppler. Unset: the one beside the capture."
+        None, "The .cfg of a TI sensor, for its Doppler's scale and span. Unset: the one beside the capture."
     )
 
     def check(self) -> None:

@@ -26,16 +26,30 @@ def config_commands(path: Path) -> list[str]:
     return [line for line in lines if line and not line.startswith("%")]
 
 
-def doppler_bin_mps(path: Path) -> float:
+def _doppler_scale(path: Path) -> tuple[float, float] | None:
+    """The span of the Doppler in m/s and the number of its bins, if the .cfg has the lines that give them."""
     values = {words[0]: words[1:] for words in map(str.split, config_commands(path))}
     try:
         _, start_ghz, idle_us, _, ramp_us = map(float, values["profileCfg"][:5])
         first_chirp, last_chirp, loops = map(float, values["frameCfg"][:3])
-        return _LIGHT_MPS / (2e3 * start_ghz * (idle_us + ramp_us) * (last_chirp - first_chirp + 1) * loops)
+        span_mps = _LIGHT_MPS / (2e3 * start_ghz * (idle_us + ramp_us) * (last_chirp - first_chirp + 1))
     except (KeyError, ValueError, ZeroDivisionError):
-        raise InputError(
-            path, None, "needs whole profileCfg and frameCfg lines, which give the Doppler scale"
-        ) from None
+        return None
+    return (span_mps, loops) if 0 < span_mps < _MAX_VALUE and loops > 0 else None
+
+
+def doppler_bin_mps(path: Path) -> float:
+    if (scale := _doppler_scale(path)) is None:
+        raise InputError(path, None, "needs whole profileCfg and frameCfg lines, which give the Doppler scale")
+    return scale[0] / scale[1]
+
+
+def configured_max_doppler(path: Path | None) -> float | None:
+    """None too where the sensor is set to unwrap it by itself."""
+    if path is None or (scale := _doppler_scale(path)) is None:
+        return None
+    is_extended = any(line.startswith("extendedMaxVelocity") and line.endswith(" 1") for line in config_commands(path))
+    return None if is_extended else scale[0] / 2
 
 
 class ScanDecoder:
@@ -129,4 +143,10 @@ def read_capture(path: Path, data: bytes, settings: RadarReadSettings) -> Record
             "holds no whole packet of TI's out-of-box or people-tracking demo, with the 40-byte header of SDK 2 or 3",
         )
     files = (path, config) if config else (path,)
-    return Recording.of_scans(scans, reading=decoder.reading, skipped=decoder.skipped, files=files)
+    return Recording.of_scans(
+        scans,
+        reading=decoder.reading,
+        skipped=decoder.skipped,
+        files=files,
+        max_doppler_mps=configured_max_doppler(config),
+    )

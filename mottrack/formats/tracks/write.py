@@ -33,9 +33,10 @@ _LAYOUTS: dict[Kind, dict[str, str]] = {
     "boxes3d": {".txt": "kitti", ".csv": "csv", "": "kitti"},
 }
 _SUFFIXES = {"boxes": ".txt, .csv, .jsonl, .xml or .zip", "positions": ".csv", "boxes3d": ".txt or .csv"}
+_STATES = ("x", "y", "vx", "vy")
 _DECIMALS: dict[Kind, dict[str, int]] = {
     "boxes": {"time_s": 6, "left": 2, "top": 2, "width": 2, "height": 2, "vx": 2, "vy": 2},
-    "positions": {},
+    "positions": {f"cov_{a}_{b}": 6 for a in _STATES for b in _STATES},
     "boxes3d": {"score": 6, "yaw": 4},
 }
 _FRAMES_AT_ONCE = 500

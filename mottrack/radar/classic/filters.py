@@ -13,7 +13,7 @@ import numpy as np
 from mottrack.compiled import kernel
 from mottrack.core.records import Record
 from mottrack.radar.classic.motion import UKF, combine, sigma_points, size_of
-from mottrack.radar.points import NEAREST_M
+from mottrack.radar.front import NEAREST_M
 
 Triple = tuple[float, float, float]
 Noise = tuple[float, float, float, float]  # the covariance xx, xy, yy of the first two entries, and Doppler's variance

@@ -12,6 +12,7 @@ import numpy as np
 from mottrack.compiled import Stage, kernel
 from mottrack.core.records import Record, float_record
 from mottrack.core.table import Table
+from mottrack.geometry.projection import rotation
 
 CV, CA, CTRV = range(3)
 KF, EKF, UKF = range(3)
@@ -73,12 +74,24 @@ def new_design(
 
 
 class ClassicMotion:
-    def __init__(self, design: np.ndarray) -> None:
-        self.design = design
+    def __init__(self, design: np.ndarray, front: np.ndarray) -> None:
+        self.design, self.front = design, front
 
     def predict(self, table: Table, dt_s: float) -> None:
         if dt_s:
             predict_states.unchecked(table.states, table.count, self.design, dt_s)
+            if yaw_rate := self.front["yaw_rate"][0]:
+                _turn_axes(table.states[: table.count], yaw_rate * dt_s)
+
+
+def _turn_axes(states: np.ndarray, angle_rad: float) -> None:
+    """Follow a turning platform. Velocities stay relative to it."""
+    turn = np.eye(6)
+    turn[:4, :4] = np.kron(np.eye(2), rotation(-angle_rad)[:2, :2])
+    for means, covs, size in (("mean", "cov", 4), ("means", "covs", 6)):
+        part = turn[:size, :size]
+        states[means], states[covs] = states[means] @ part.T, part @ states[covs] @ part.T
+    states["birthplace"] = states["birthplace"] @ turn[:2, :2].T
 
 
 @kernel

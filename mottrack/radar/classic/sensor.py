@@ -16,9 +16,21 @@ from mottrack.core.tracker import Associator
 from mottrack.radar.classic.filters import Noise, correct_modes, expect, likelihood
 from mottrack.radar.classic.motion import KF, start_modes
 from mottrack.radar.cluster import CLUSTER_COLUMNS, COUNT, FIRST, SPREAD, STATIC_SHARE, find_clusters
-from mottrack.radar.extended.existence import note_motion
-from mottrack.radar.extended.ground_filter import quadratic
-from mottrack.radar.points import COLUMNS, DOPPLER, HAS_DOPPLER, RCS, STATIC, Points, X, Y, beam_to, position_noise
+from mottrack.radar.extended.existence import has_moved
+from mottrack.radar.extended.ground_filter import quadratic, velocity_variance
+from mottrack.radar.front import (
+    COLUMNS,
+    DOPPLER,
+    HAS_DOPPLER,
+    RCS,
+    STATIC,
+    X,
+    Y,
+    beam_to,
+    position_noise,
+    sensor_velocity,
+)
+from mottrack.radar.points import Points
 
 TAKEN = 3  # the column after a measurement's three entries
 _DETECTION = 0.9
@@ -60,7 +72,7 @@ class ClusterSensor:
         return _spawn.unchecked(*self._arrays(table), self.count)
 
     def remembered(self) -> dict[str, np.ndarray]:
-        return {"front": self.points.front}
+        return self.points.remembered()
 
 
 @Stage
@@ -77,7 +89,7 @@ def _measure(
 ) -> int:
     """Cluster the points that move, and the static ones on a track, which may have stopped or be crossing the beam."""
     model, front = models[0], fronts[0]
-    count, reach = int(front.count), model.cluster_m / 2 + model.length
+    count, reach = int(front.count), model.cluster_m / 2 + model.length_std
     grid, near = build_grid(rows, count, whole(X)), np.empty(count, np.int64)
     on_track = np.zeros(count)
     for row in range(track_count):
@@ -106,7 +118,7 @@ def _cluster_noise(state: Record, model: Record, front: Record, polar: bool, has
     """Of a cluster's mean: the scatter of the returns over the body and the sensor's noise, less for many returns."""
     beam_x, beam_y, distance = beam_to(front, state.mean[0], state.mean[1])
     noise, share = position_noise(front, beam_x, beam_y, distance), 1 / math.sqrt(state.returns)
-    spread = (share * (noise[0] + model.length**2), share * noise[1], share * (noise[2] + model.width**2))
+    spread = (share * (noise[0] + model.length_std**2), share * noise[1], share * (noise[2] + model.width_std**2))
     across = quadratic(spread, -beam_y, beam_x) / distance**2
     sweep = (state.mean[3] * beam_x - state.mean[2] * beam_y) ** 2 * across
     doppler = share * front.doppler_std**2 + state.doppler_spread + sweep if has_doppler else math.inf
@@ -121,8 +133,8 @@ def _resemblance(state: Record, model: Record, clusters: np.ndarray, index: int)
     """A likelihood ratio from size and RCS, bounded so that it only decides between likely matches."""
     misfit = 0.0
     if model.match_size:
-        size = clusters[index, SPREAD] + clusters[index, SPREAD + 2] + model.width**2
-        misfit += math.log(size / (state.extent[0] + state.extent[2] + model.width**2)) ** 2 - 1
+        size = clusters[index, SPREAD] + clusters[index, SPREAD + 2] + model.width_std**2
+        misfit += math.log(size / (state.extent[0] + state.extent[2] + model.width_std**2)) ** 2 - 1
     if model.match_rcs:
         misfit += ((clusters[index, RCS] - state.rcs) / (_RCS_STD * (abs(state.rcs) + 10))) ** 2 - 1
     return math.exp(-min(misfit, 9.0) / 2)
@@ -161,7 +173,7 @@ def _gate(
             _cluster_noise(state, model, front, polar, has_doppler),
         )
         distance = beam_to(front, state.mean[0], state.mean[1])[2]
-        noise = model.length**2 + front.range_std**2 + (front.azimuth_std * distance) ** 2
+        noise = model.length_std**2 + front.range_std**2 + (front.azimuth_std * distance) ** 2
         reach = 1.5 * math.sqrt(gate * (state.cov[0, 0] + state.cov[1, 1] + noise))
         odds = _DETECTION / (1 - _DETECTION) / clutter * (1.0 if polar else distance)
         odds *= 1.0 if tracks[row].id else _TENTATIVE_DOUBT
@@ -174,14 +186,22 @@ def _gate(
 
 
 @kernel
+def _note_motion(state: Record, model: Record, front: Record) -> None:
+    beam_x, beam_y, _ = beam_to(front, state.mean[0], state.mean[1])
+    ego_x, ego_y = sensor_velocity(front)
+    speed = beam_x * (state.mean[2] + ego_x) + beam_y * (state.mean[3] + ego_y)
+    state.moved = has_moved(state, model, front, abs(speed) - 3 * math.sqrt(velocity_variance(state, beam_x, beam_y)))
+
+
+@kernel
 def _learn_shape(state: Record, model: Record, clusters: np.ndarray, index: int, rate: float) -> None:
     state.returns += rate * (clusters[index, COUNT] - state.returns)
     state.rcs += rate * (clusters[index, RCS] - state.rcs)
     for entry in range(3):
-        least = 0.0 if entry == 1 else model.least_size**2 / 4
+        least = 0.0 if entry == 1 else model.least_std**2 / 4
         state.extent[entry] += rate * (clusters[index, SPREAD + entry] + least - state.extent[entry])
     dense = min(max(state.returns / model.dense_returns - 0.5, 0.0), 1.0)  # dense clouds show the limbs
-    state.doppler_spread = model.doppler_spread**2 + dense * (model.most_doppler_spread / 3) ** 2
+    state.doppler_spread = model.doppler_spread**2 + dense * (model.limb_spread) ** 2
 
 
 @Stage
@@ -219,7 +239,7 @@ def _correct(
             track.evidence = min(max(track.evidence + math.log((1 - _DETECTION) * ratio), -5.0), 5.0)
         for axis in range(2):
             state.birthplace[axis] -= front.ego[axis] * dt_s
-        note_motion(state, model, front)
+        _note_motion(state, model, front)
         track.withheld = not state.moved
 
 
@@ -245,7 +265,7 @@ def _spawn(
         if measurements[index, TAKEN] >= 0.5 or (clusters[index, STATIC_SHARE] > 0.5 and not model.keep_static):
             continue
         is_part = False
-        for other in near[: nearby(grid, x, y, _BODY_SIGMAS * model.length, _BODY_SIGMAS * model.width, near)]:
+        for other in near[: nearby(grid, x, y, _BODY_SIGMAS * model.length_std, _BODY_SIGMAS * model.width_std, near)]:
             is_alike = abs(clusters[other, DOPPLER] - clusters[index, DOPPLER]) < _BODY_MPS
             is_part |= is_alike and measurements[other, TAKEN] >= 0.5
         if is_part:
@@ -259,7 +279,7 @@ def _spawn(
         expect(state, design, front.origin[0], front.origin[1], polar, noise)
         correct_modes(state, design, z, pair, polar)
         begin_track(track, int(clusters[index, FIRST]), 0.5, 0.0)
-        note_motion(state, model, front)
+        _note_motion(state, model, front)
         track.withheld = not state.moved
         measurements[index, TAKEN] = 1.0
         track_count += 1

@@ -10,13 +10,20 @@ from mottrack.compiled import Stage, kernel
 from mottrack.core.records import Record, as_record, whole
 from mottrack.core.table import Table, describe, list_unreported
 from mottrack.core.tracker import Tracker
-from mottrack.radar.extended.ground_filter import GroundMotion, principal_axes, probability
+from mottrack.radar.extended.ground_filter import GroundMotion, length_of, probability
+from mottrack.radar.extended.likelihood import along_and_across
 from mottrack.radar.extended.sensor import ExtendedSensor
-from mottrack.radar.model import PX, PY, STATE, resolve
+from mottrack.radar.front import in_view
+from mottrack.radar.model import PX, PY, RECENT_S, STATE, VX, VY, resolve
 from mottrack.radar.points import Points
 from mottrack.radar.settings import GroundSettings
-from mottrack.radar.targets import COVARIANCE, FOOTPRINT, POSITION
+from mottrack.radar.targets import COVARIANCE, FOOTPRINT, POSITION, VELOCITY
 from mottrack.results import SCORE
+
+_OFF_CENTRE = 0.15  # of the size; the middle of an L of two faces lies about so far from the centre, on each axis
+_PLAIN_M = 0.3  # so much of a body is taken to be in sight from any side
+_CLEAR_IMAGE = 0.6  # of recent scans; a confirmed track that looks like an image so often is not shown
+_GHOST_S = 1.0  # nor one that a partner has denied for so long
 
 
 class ExtendedChain:
@@ -25,44 +32,69 @@ class ExtendedChain:
         model, rules = resolve(settings)
         model = model._replace(**partner_needs)
         self.model = as_record(model._asdict())
-        points = Points(settings.sensor, model.static_mps)
+        points = Points(settings.sensor, model)
         self.sensor = ExtendedSensor(self.model, points)
         self.motion = GroundMotion(self.model, points.front)
         self.core = Tracker(Table(STATE), self.motion, self.sensor.associator, rules)
 
     def report(self, tentative: bool, out: np.ndarray) -> int:
         table = self.core.table
-        return _report.unchecked(table.tracks, table.states, table.count, self.model, tentative, out)
+        return _report.unchecked(table.tracks, table.states, table.count, self.model, self.motion.front, tentative, out)
 
 
 @kernel
-def is_shown(track: Record, state: Record, model: Record, tentative: bool) -> bool:
+def is_shown(track: Record, state: Record, model: Record, front: Record, tentative: bool) -> bool:
     if track.id == 0:
         return tentative and track.detection >= 0
-    return track.evidence > model.report or state.held != 0
+    has_left = track.unseen_s > 0 and state.partner_s > RECENT_S and not in_view(front, state.mean[PX], state.mean[PY])
+    is_image = state.image >= _CLEAR_IMAGE and state.partner_s > RECENT_S
+    exists = track.evidence > model.report or state.held != 0
+    return exists and not (has_left or is_image or state.denied_s >= _GHOST_S)
 
 
 @kernel
 def describe_target(track: Record, state: Record, out: np.ndarray, row: int) -> None:
+    """Fill a result's row from a filter's first four states, all but the footprint."""
     describe(track, out, row)
-    out[row, SCORE] = probability(track.evidence)
-    for index in range(4):
-        out[row, POSITION + index] = state.mean[index]
-    greater, lesser, cos, sin = principal_axes((state.extent[0], state.extent[1], state.extent[2]))
-    out[row, FOOTPRINT], out[row, FOOTPRINT + 1] = math.sqrt(12 * greater), math.sqrt(12 * lesser)
-    out[row, FOOTPRINT + 2] = math.atan2(sin, cos)
-    P = state.cov
-    out[row, COVARIANCE], out[row, COVARIANCE + 1], out[row, COVARIANCE + 2] = P[PX, PX], P[PX, PY], P[PY, PY]
+    out[row, SCORE], column = probability(track.evidence), COVARIANCE
+    for i in range(4):
+        out[row, POSITION + i] = state.mean[i]
+        for j in range(i, 4):
+            out[row, column] = state.cov[i, j]
+            column += 1
+
+
+@kernel
+def describe_body(track: Record, state: Record, front: Record, out: np.ndarray, row: int) -> None:
+    """With its velocity as seen from the platform, which moves and turns."""
+    describe_target(track, state, out, row)
+    mean, turning = state.mean, front.yaw_rate
+    out[row, VELOCITY] = mean[VX] - front.ego[0] + turning * mean[PY]
+    out[row, VELOCITY + 1] = mean[VY] - front.ego[1] - turning * mean[PX]
+    # The filter follows the middle of the returns. They come from the near faces, so the centre is less certain.
+    along, across = max(length_of(state) - _PLAIN_M, 0.0), max(state.width - _PLAIN_M, 0.0)
+    xx, xy, yy = along_and_across(state, (_OFF_CENTRE * along) ** 2, (_OFF_CENTRE * across) ** 2)
+    out[row, COVARIANCE] += xx
+    out[row, COVARIANCE + 1] += xy
+    out[row, COVARIANCE + 4] += yy
+    out[row, FOOTPRINT], out[row, FOOTPRINT + 1] = length_of(state), state.width
+    out[row, FOOTPRINT + 2] = math.atan2(state.heading[1], state.heading[0])
 
 
 @Stage
 def _report(
-    tracks: np.ndarray, states: np.ndarray, count: int, models: np.ndarray, tentative: bool, out: np.ndarray
+    tracks: np.ndarray,
+    states: np.ndarray,
+    count: int,
+    models: np.ndarray,
+    fronts: np.ndarray,
+    tentative: bool,
+    out: np.ndarray,
 ) -> int:
     shown = whole(0)
     for row in range(count):
-        if is_shown(tracks[row], states[row], models[0], tentative):
-            describe_target(tracks[row], states[row], out, shown)
+        if is_shown(tracks[row], states[row], models[0], fronts[0], tentative):
+            describe_body(tracks[row], states[row], fronts[0], out, shown)
             shown += 1
     list_unreported(tracks, count, out, shown)
     return shown

@@ -9,11 +9,14 @@ import numpy as np
 from mottrack.compiled import Stage, kernel
 from mottrack.core.records import Record, whole
 from mottrack.core.table import Table
+from mottrack.radar.front import beam_to, is_fixed, platform_step
 from mottrack.radar.model import PX, PY, VX, VY
-from mottrack.radar.points import beam_to
 
 Symmetric = tuple[float, float, float]  # xx, xy, yy
-_DRIFT_S = 0.4
+_DRIFT_S = 0.4  # over which corrections in one direction add up
+_SLIDE = 1.5  # returns move along a long body so much more than across it
+_SENIORITY = 0.5  # what has lasted is likely to last: this share of its age is added to its lifetime
+_COASTING_S = 0.2  # lost for longer, a track slows down
 LONGEST_STEP_S = 1e4  # the variance after a longer one would swamp the precision of a float
 
 
@@ -99,21 +102,38 @@ def absorb_pair(state: Record, size: int, first: int, information: Symmetric, pu
 def start_state(state: Record, model: Record, x: float, y: float, spread: Symmetric) -> None:
     """A track at x, y with the preset's shape, of unknown velocity, that no sensor has seen yet."""
     for i in range(6):
-        state.mean[i] = 0.0
+        state.mean[i] = state.partner_notes[i] = 0.0
         for j in range(6):
             state.cov[i, j] = 0.0
-    for i in range(len(state.partner_notes)):
-        state.partner_notes[i] = 0.0
     state.mean[PX], state.mean[PY], state.birthplace[0], state.birthplace[1] = x, y, x, y
     state.cov[PX, PX], state.cov[PX, PY], state.cov[PY, PY] = spread
     state.cov[PY, PX], state.cov[VX, VX], state.cov[VY, VY] = spread[1], model.speed_x**2, model.speed_y**2
-    state.extent[0], state.extent[1], state.extent[2] = model.length**2, 0.0, model.width**2
-    state.doppler_spread, state.returns = model.doppler_spread**2, model.returns
-    state.moved = state.held = state.bold = state.age_s = state.likely_s = state.radar_streak = state.radar_share = 0.0
+    state.heading[0], state.heading[1], state.width = 1.0, 0.0, model.width
+    state.doppler_spread, state.limbs, state.returns = model.doppler_spread**2, model.limbs, model.returns
+    state.moved = state.held = state.stirring = state.age_s = state.top_speed = 0.0
+    state.waits = state.support = state.judged = state.image = 0.0
+    state.folded = state.doppler_offset = state.radar_streak = state.radar_share = state.denied_s = 0.0
     state.point = state.partner_row = -1.0
     for axis in range(2):
+        state.reach[axis], state.kind_size[axis] = model.length / 2, 0.0
         state.drift[axis] = state.predicted[axis, 0] = state.predicted[axis, 1] = 0.0
     state.radar_s = state.partner_s = math.inf
+
+
+@kernel
+def length_of(state: Record) -> float:
+    return state.reach[0] + state.reach[1]
+
+
+@kernel
+def speed_of(state: Record) -> float:
+    return math.sqrt(state.mean[VX] ** 2 + state.mean[VY] ** 2)
+
+
+@kernel
+def velocity_variance(state: Record, x: float, y: float) -> float:
+    """Along the unit vector x, y."""
+    return quadratic((state.cov[VX, VX], state.cov[VX, VY], state.cov[VY, VY]), x, y)
 
 
 @kernel
@@ -125,44 +145,91 @@ def _manoeuvre(state: Record, model: Record, axis: int, dt: float) -> float:
     return math.sqrt(1 + model.alertness * max(state.drift[axis] ** 2 - 1, 0.0) ** 2)
 
 
+@kernel
+def _turn_heading(state: Record, dt: float) -> None:
+    """A body swings into line with its path over about half its length, as a trailer does."""
+    speed, heading = speed_of(state), state.heading
+    if speed == 0:
+        return
+    way_x, way_y = state.mean[VX] / speed, state.mean[VY] / speed
+    if speed <= 2 * math.sqrt(velocity_variance(state, way_x, way_y)):
+        return
+    state.top_speed = max(state.top_speed, speed)
+    if way_x * heading[0] + way_y * heading[1] < 0:
+        heading[0], heading[1] = -heading[0], -heading[1]
+        state.reach[0], state.reach[1] = state.reach[1], state.reach[0]
+    sureness = speed**2 / (speed**2 + 4 * velocity_variance(state, -way_y, way_x))
+    rate = sureness * min(2 * speed * dt / length_of(state), 1.0)
+    x, y = heading[0] + rate * (way_x - heading[0]), heading[1] + rate * (way_y - heading[1])
+    norm = math.sqrt(x * x + y * y)
+    heading[0], heading[1] = x / norm, y / norm
+
+
+@kernel
+def _move_on(state: Record, model: Record, front: Record, dt: float) -> None:
+    mean, P, size = state.mean, state.cov, int(model.dimensions)
+    boost = _manoeuvre(state, model, whole(PX), dt), _manoeuvre(state, model, whole(PY), dt)
+    for axis in range(2):
+        mean[axis] += dt * mean[2 + axis]
+        for i in range(size):
+            P[axis, i] += dt * P[2 + axis, i]
+        for i in range(size):
+            P[i, axis] += dt * P[i, 2 + axis]
+    beam_x, beam_y, distance = beam_to(front, mean[PX], mean[PY])
+    across, sway = (-beam_y, beam_x), model.sway * distance**2
+    along, length = (state.heading[0], state.heading[1]), length_of(state)
+    slide = model.wander * dt * max(length**2 - state.width**2, 0.0) * _SLIDE
+    for i in range(2):
+        P[i, i] += model.wander * dt * state.width**2
+        for j in range(2):
+            q = dt * boost[i] * boost[j] * (sway * across[i] * across[j] + (model.acceleration if i == j else 0.0))
+            P[i, j] += q * dt * dt / 3 + slide * along[i] * along[j]
+            P[i, 2 + j] += q * dt / 2
+            P[2 + i, j] += q * dt / 2
+            P[2 + i, 2 + j] += q
+
+
+@kernel
+def _follow_platform(state: Record, size: int, front: Record, dt: float) -> None:
+    """Into the platform's new axes."""
+    shift_x, shift_y, cos, sin = platform_step(front, dt)
+    for place in (state.mean[PX : PY + 1], state.birthplace[:]):
+        x, y = place[0] - shift_x, place[1] - shift_y
+        place[0], place[1] = cos * x + sin * y, cos * y - sin * x
+    if sin == 0:
+        return
+    for vector in (state.mean[VX : VY + 1], state.heading[:]):
+        vector[0], vector[1] = cos * vector[0] + sin * vector[1], cos * vector[1] - sin * vector[0]
+    P = state.cov
+    for x in (PX, VX):
+        for i in range(size):
+            P[x, i], P[x + 1, i] = cos * P[x, i] + sin * P[x + 1, i], cos * P[x + 1, i] - sin * P[x, i]
+        for i in range(size):
+            P[i, x], P[i, x + 1] = cos * P[i, x] + sin * P[i, x + 1], cos * P[i, x + 1] - sin * P[i, x]
+
+
 @Stage
 def _predict(
     tracks: np.ndarray, states: np.ndarray, count: int, models: np.ndarray, fronts: np.ndarray, dt_s: float
 ) -> None:
     model, front, dt = models[0], fronts[0], min(dt_s, LONGEST_STEP_S)
-    size, survival, slowing = int(model.dimensions), math.exp(-dt / model.lifetime_s), math.exp(-dt * model.braking)
+    size, slowing = int(model.dimensions), math.exp(-dt * model.braking)
     for row in range(count):
         track, state = tracks[row], states[row]
         mean, P = state.mean, state.cov
         state.age_s += dt_s
         state.radar_s += dt_s
         state.partner_s += dt_s
-        state.birthplace[0] -= front.ego[0] * dt
-        state.birthplace[1] -= front.ego[1] * dt
-        state.likely_s = state.likely_s + dt_s if track.evidence > 0 else 0.0
-        if state.held:
-            continue
-        exists = max(survival * probability(track.evidence), 1e-9)
-        track.evidence = math.log(exists / max(1 - exists, 1e-9))
-        boost = _manoeuvre(state, model, whole(PX), dt), _manoeuvre(state, model, whole(PY), dt)
-        if track.lost_s > 0.2:
-            mean[VX], mean[VY] = mean[VX] * slowing, mean[VY] * slowing
-        for axis in range(2):
-            mean[axis] += dt * mean[2 + axis]
-            for i in range(size):
-                P[axis, i] += dt * P[2 + axis, i]
-            for i in range(size):
-                P[i, axis] += dt * P[i, 2 + axis]
-        beam_x, beam_y, distance = beam_to(front, mean[PX], mean[PY])
-        across, sway = (-beam_y, beam_x), model.sway * distance**2
-        for i in range(2):
-            P[i, i] += model.wander * dt
-            for j in range(2):
-                q = dt * boost[i] * boost[j] * (sway * across[i] * across[j] + (model.acceleration if i == j else 0.0))
-                P[i, j] += q * dt * dt / 3
-                P[i, 2 + j] += q * dt / 2
-                P[2 + i, j] += q * dt / 2
-                P[2 + i, 2 + j] += q
+        if not state.held:
+            lifetime_s = model.lifetime_s + _SENIORITY * track.seen_s
+            exists = max(math.exp(-dt / lifetime_s) * probability(track.evidence), 1e-9)
+            track.evidence = math.log(exists / max(1 - exists, 1e-9))
+            if track.lost_s > _COASTING_S:
+                mean[VX], mean[VY] = mean[VX] * slowing, mean[VY] * slowing
+            _turn_heading(state, dt)
+            _move_on(state, model, front, dt)
+        if not is_fixed(front):
+            _follow_platform(state, size, front, dt)
         for axis in range(2):
             state.predicted[axis, 0], state.predicted[axis, 1] = mean[axis], P[axis, axis]
         for i in range(size):  # rounding must not let the two triangles drift apart

@@ -12,24 +12,29 @@ from mottrack.core.pairs import Pairs, add_pair, gain_of
 from mottrack.core.records import Record, whole
 from mottrack.core.soft_association import Shares, share_points
 from mottrack.core.table import Table
-from mottrack.radar.extended.births import DENSITY, EVEN_SHARE, FREE, NOTES, RIVALS, spawn_tracks
-from mottrack.radar.extended.clutter import MISSES, densities, learn_clutter, new_memory
-from mottrack.radar.extended.existence import (
-    INDEPENDENT_S,
-    PROVEN_STREAK,
-    RECENT_S,
-    hold_if_stopped,
-    is_standing,
-    miss_weight,
-    plausible_returns,
-    review_tracks,
+from mottrack.radar.extended.births import is_seed, spawn_tracks
+from mottrack.radar.extended.clutter import (
+    DENSITY,
+    FREE,
+    NOTES,
+    RIVALS,
+    UNCLAIMED,
+    densities,
+    fade,
+    learn_clutter,
+    new_memory,
 )
-from mottrack.radar.extended.ground_filter import inverted, probability
-from mottrack.radar.extended.likelihood import GATE, correct_track, fit, learn_shape, predicted_spread, view_of
-from mottrack.radar.model import PX, PY, VY
-from mottrack.radar.points import SOURCE, STATIC, Points, X
+from mottrack.radar.extended.existence import is_dense, plausible_returns, weigh_evidence
+from mottrack.radar.extended.ground_filter import probability
+from mottrack.radar.extended.likelihood import GATE, correct_track, fit_doppler, fit_place, unfold, view_of
+from mottrack.radar.extended.review import review_tracks
+from mottrack.radar.extended.shape import bound_size, learn_shape
+from mottrack.radar.extended.standing import learn_standing, release_if_stirring
+from mottrack.radar.front import SOURCE, X, Y
+from mottrack.radar.model import PX, PY, RECENT_S, VY
+from mottrack.radar.points import Points
 
-_MOST_EVIDENCE = 12.0
+_HELD_EXISTENCE = 0.5
 
 
 class ExtendedSensor:
@@ -66,12 +71,12 @@ class ExtendedSensor:
         )  # fmt: skip
 
     def remembered(self) -> dict[str, np.ndarray]:
-        return {"front": self.points.front, "radar_memory": self.memory}
+        return self.points.remembered() | {"radar_memory": self.memory}
 
 
 @kernel
 def _existence(track: Record, state: Record) -> float:
-    return 0.3 if state.held else probability(track.evidence)
+    return _HELD_EXISTENCE if state.held else probability(track.evidence)
 
 
 @Stage
@@ -94,12 +99,16 @@ def _gate(
     for row in range(track_count):
         state = states[row]
         view, existence = view_of(state, front), _existence(tracks[row], state)
-        spread, jolt = predicted_spread(state, view), model.jolt if tracks[row].id else 0.0
-        inverse, reach_x, reach_y = inverted(spread), math.sqrt(GATE * spread[0]), math.sqrt(GATE * spread[2])
-        for place in range(nearby(grid, state.mean[PX], state.mean[PY], reach_x, reach_y, near)):
-            ratio = fit(state, view, inverse, rows, near[place], jolt)[0] / notes[near[place], DENSITY]
-            if ratio > 1e-3:
-                pair_count = add_pair(pairs, pair_count, row, near[place], gain_of(existence * ratio))
+        reach = max(state.reach[0], state.reach[1])
+        reach_x = math.sqrt(GATE * view.blur[0]) + reach * abs(state.heading[0])
+        reach_y = math.sqrt(GATE * view.blur[2]) + reach * abs(state.heading[1])
+        for point in near[: nearby(grid, state.mean[PX], state.mean[PY], reach_x, reach_y, near)]:
+            density = fit_place(state, view, rows[point, X], rows[point, Y])[0]
+            if density:
+                density *= fit_doppler(state, view, front, rows, point)[0]
+                ratio = state.returns * density / notes[point, DENSITY]
+                if ratio > 1e-3:
+                    pair_count = add_pair(pairs, pair_count, row, point, gain_of(existence * ratio))
     return pair_count
 
 
@@ -109,10 +118,35 @@ def _given_existence(pairs: np.ndarray, existence: float, shares: np.ndarray) ->
     product, total = 1.0, 0.0
     for index in range(len(pairs)):
         odds = pairs[index].weight / max(1 - pairs[index].weight, 1e-12) / existence
-        shares[index], product = odds / (1 + odds), product * (1 + odds)
+        shares[index, 0], product = odds / (1 + odds), product * (1 + odds)
         if product > 1e200:
             product, total = 1.0, total + math.log(product)
     return total + math.log(product)
+
+
+@kernel
+def _try_out(
+    state: Record,
+    existence: float,
+    model: Record,
+    front: Record,
+    rows: np.ndarray,
+    notes: np.ndarray,
+    pairs: np.ndarray,
+    shares: np.ndarray,
+) -> None:
+    """Correct a copy of a track, and weigh its pairs again by that."""
+    view = view_of(state, front)
+    for index, pair in enumerate(pairs):
+        shares[index, 1] = fit_doppler(state, view, front, rows, pair.detection)[1]
+    correct_track(state, model, view, front, rows, pairs, shares)
+    view = view_of(state, front)
+    for index, pair in enumerate(pairs):
+        point = pair.detection
+        density, shares[index, 2] = fit_place(state, view, rows[point, X], rows[point, Y])
+        doppler_density, shares[index, 1] = fit_doppler(state, view, front, rows, point)
+        pair.weight = existence * state.returns * density * doppler_density / notes[point, DENSITY]
+        notes[point, RIVALS] += pair.weight
 
 
 @Stage
@@ -130,12 +164,11 @@ def _correct(
 ) -> int:
     """Update once, share the points again by the updated tracks, and update anew. Returns the number of seeds."""
     model, front, memory = models[0], fronts[0], memories[0]
-    count, pair_count, scan_s = int(front.count), len(pairs), front.scan_s
-    memory.idle_s += scan_s
-    starts, ratios, shares = np.empty(track_count + 1, np.int64), np.empty(track_count), np.empty(pair_count)
-    index, trial, distances = 0, np.empty(track_count, states.dtype), np.empty(pair_count)
+    count, pair_count = int(front.count), len(pairs)
+    starts, ratios, shares = np.empty(track_count + 1, np.int64), np.empty(track_count), np.empty((pair_count, 3))
+    index, trial = 0, np.empty(track_count, states.dtype)
     for point in range(count):
-        notes[point, RIVALS] = notes[point, FREE] = 1.0
+        notes[point, RIVALS] = notes[point, FREE] = notes[point, UNCLAIMED] = 1.0
     for row in range(track_count + 1):
         starts[row] = index
         while index < pair_count and pairs[index].track == row:
@@ -144,103 +177,79 @@ def _correct(
         own, own_shares = pairs[starts[row] : starts[row + 1]], shares[starts[row] : starts[row + 1]]
         existence = _existence(tracks[row], states[row])
         ratios[row] = _given_existence(own, existence, own_shares)
-        trial[row] = states[row]
         if len(own):
-            state = trial[row]
-            correct_track(state, model, view_of(state, front), rows, own, own_shares)
-            view = view_of(state, front)
-            inverse = inverted(predicted_spread(state, view))
-            for index, pair in enumerate(own):
-                expected, distances[starts[row] + index] = fit(state, view, inverse, rows, pair.detection, 0.0)
-                pair.weight = existence * expected / notes[pair.detection, DENSITY]
-                notes[pair.detection, RIVALS] += pair.weight
+            trial[row] = states[row]
+            _try_out(trial[row], existence, model, front, rows, notes, own, own_shares)
     share_points(pairs, pair_count, count)
 
-    unexplained = np.ones(count)
+    outlying = model.outlying * (2 if is_dense(model, memory) else 1)  # arms and legs reach far
     for row in range(track_count):
         track, state = tracks[row], states[row]
         own, own_shares = pairs[starts[row] : starts[row + 1]], shares[starts[row] : starts[row + 1]]
         _given_existence(own, _existence(track, state), own_shares)
-        seen = _weigh_evidence(track, state, model, front, memory, ratios[row], count, scan_s)
-        best, existence = -1.0, probability(track.evidence)
-        for index, pair in enumerate(own):
-            own_shares[index] *= seen
-            claim = own_shares[index] * existence
-            if distances[starts[row] + index] < model.outlying:
-                notes[pair.detection, FREE] -= max(claim, pair.weight * seen)
-            unexplained[pair.detection] -= 0.0 if track.withheld else claim
-            if own_shares[index] > best:
-                best, track.detection = own_shares[index], int(rows[pair.detection, SOURCE])
-        view = view_of(trial[row], front)
-        if track.weight >= 0.5 or not state.held:
-            returns = correct_track(state, model, view, rows, own, own_shares)
+        seen = weigh_evidence(track, state, model, front, memory, ratios[row])
+        _claim(track, state, outlying, rows, notes, own, own_shares, seen)
+        learn_standing(track, state, front, memory, rows, own, own_shares)
+        if state.held:
+            release_if_stirring(state, front, rows, own, own_shares)
+        returns = 0.0
+        if len(own):
+            view = view_of(trial[row], front)
+            returns = correct_track(state, model, view, front, rows, own, own_shares)
             if track.weight >= 0.5:
-                learn_shape(state, model, view, rows, own, own_shares, float(track.hits))
+                known = model.shape_points * min(0.3 + 0.05 * track.hits, 1.0)
+                learn_shape(state, model, view, front, rows, own, own_shares, known)
+                bound_size(state, model, memory.is_grounded != 0)
                 state.point = track.detection
-            if count or state.partner_s > RECENT_S:
-                _count_returns(track, state, model, memory, returns, scan_s)
+            if state.folded:
+                unfold(state, view, front)
+        if (count or state.partner_s > RECENT_S) and not state.held:
+            _count_returns(track, state, model, memory, returns)
 
     seeds = 0
     for point in range(count):
-        notes[point, FREE] = notes[point, FREE] > 0.5
-        unexplained[point] = max(unexplained[point], 0.0)
-        seeds += notes[point, FREE] != 0 and (model.keep_static != 0 or not rows[point, STATIC])
-    learn_clutter(memory, model, front, rows, notes[:, EVEN_SHARE], unexplained)
+        seeds += is_seed(rows, notes, point, model, front, memory)
+    fade(memory, front)
+    learn_clutter(memory, model, front, rows, notes)
     if not seeds:
         review_tracks(tracks, states, numbers, track_count, model, front, memory)
     return seeds
 
 
 @kernel
-def _weigh_evidence(
-    track: Record, state: Record, model: Record, front: Record, memory: Record, ratio: float, points: int, scan_s: float
-) -> float:
-    """Update the track's existence, and mark a hit or a miss. Returns the chance that it was seen, if it exists."""
-    chance = min(model.detection, 1 / (1 + max(memory.usual[MISSES] - 0.04, 0.0)))  # less what chance alone gives
-    detected = chance * math.exp(min(ratio - state.returns, 50.0))
-    likelihood = 1 - chance + detected
-    seen = detected * -math.expm1(-ratio) / likelihood
-    change = min(math.log(likelihood), _MOST_EVIDENCE) * min(scan_s / INDEPENDENT_S, 1.0)
-    vouched = state.partner_s <= RECENT_S
-    if seen < 0.5:
-        if not vouched:
-            hold_if_stopped(track, state, model, front)
-        if state.held:
-            change = 0.0
-        elif vouched:
-            change *= miss_weight(state, model, front, memory, points)
-    if track.id and points and is_standing(state, front):
-        memory.sees_standing += 0.05 * min(scan_s / INDEPENDENT_S, 1.0) * (seen - memory.sees_standing)
-    if points:
-        state.radar_share += 0.3 * (min(ratio / 12, 1.0) - state.radar_share)
-    if state.radar_streak < PROVEN_STREAK and points:
-        state.radar_streak = max(state.radar_streak + 2 * seen - 1, 0.0)
-    track.evidence += change
-    if track.id:
-        track.evidence = max(track.evidence, model.lost)
-    track.score = probability(track.evidence)
-    track.weight = seen * track.score if track.id else seen
-    if track.weight >= 0.5:
-        state.radar_s = state.held = 0.0
-        memory.idle_s = 0.0 if track.id else memory.idle_s
-    else:
-        state.point = -1.0
-        track.hidden = vouched or state.held != 0 or scan_s == 0
-    return seen
+def _claim(
+    track: Record,
+    state: Record,
+    outlying: float,
+    rows: np.ndarray,
+    notes: np.ndarray,
+    pairs: np.ndarray,
+    shares: np.ndarray,
+    seen: float,
+) -> None:
+    """Take the track's points from those that may start another, and from clutter."""
+    best, existence = -1.0, probability(track.evidence)
+    for index, pair in enumerate(pairs):
+        shares[index, 0] *= seen
+        claim = shares[index, 0] * existence
+        if shares[index, 2] < outlying:
+            notes[pair.detection, FREE] -= max(claim, pair.weight * seen)
+        notes[pair.detection, UNCLAIMED] -= 0.0 if track.id == 0 and (state.image > 0.5 or not state.moved) else claim
+        if shares[index, 0] > best:
+            best, track.detection = shares[index, 0], int(rows[pair.detection, SOURCE])
 
 
 @kernel
-def _count_returns(track: Record, state: Record, model: Record, memory: Record, returns: float, scan_s: float) -> None:
-    """Follow the track's mean number of returns, and what confirmed tracks and sure births are usually like."""
-    if state.bold and scan_s:
-        for outcome in range(2):
-            memory.bold_births[outcome] *= 0.97
-        memory.bold_births[0 if track.weight >= 0.5 else 1] += 1
-        state.bold = 0.0
+def _count_returns(track: Record, state: Record, model: Record, memory: Record, returns: float) -> None:
+    """Follow the track's mean number of returns, and what confirmed tracks are usually like."""
     if track.evidence > 0 or track.id == 0:
-        state.returns = plausible_returns(state.returns + model.returns_rate * (returns - state.returns), model, memory)
+        rate = max(model.returns_rate, 1 / (track.hits + 3))
+        state.returns = plausible_returns(
+            state.returns + rate * (returns - state.returns), track.id == 0, model, memory
+        )
     if track.id and track.weight >= 0.5:
         memory.usual_scans = min(memory.usual_scans + 1, 500.0)
-        size, misses = state.extent[0] + state.extent[2], min(track.misses, 3) - 1 / math.expm1(state.returns)
-        for index, value in enumerate((returns, returns**2, size, state.doppler_spread, misses, state.mean[VY] ** 2)):
+        misses = min(track.misses, 3) - 1 / math.expm1(state.returns)
+        values = returns, returns**2, state.width, state.doppler_spread, misses, state.mean[VY] ** 2, state.limbs
+        for index, value in enumerate(values):
             memory.usual[index] += (value - memory.usual[index]) / (memory.usual_scans + 10)

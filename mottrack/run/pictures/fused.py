@@ -9,12 +9,13 @@ import numpy as np
 from mottrack.geometry.projection import to_cartesian
 from mottrack.picture import Picture
 from mottrack.radar.settings import SensorSettings
+from mottrack.recording import Scan
 from mottrack.render.birdseye import dots_by_doppler
 from mottrack.render.canvas import INK, WHITE, Canvas
 from mottrack.render.overlay import Overlay
 from mottrack.report import Progress
 from mottrack.results import TrackLog
-from mottrack.run.pictures.radar import ground_points, speeds, view_of
+from mottrack.run.pictures.radar import GroundPoints, speeds, view_of
 from mottrack.run.sources.fused import FusedSource
 
 _STALE_S = 0.25  # an older scan is not drawn
@@ -25,18 +26,19 @@ def overlay(source: FusedSource, log: TrackLog, sensor: SensorSettings, progress
     recording, video, times_s = source.recording, source.video, source.times_s
     view = view_of(recording, log, sensor, *([video.size[1] + video.size[1] % 2] if video else []))
     pictures, boxes = video.pictures() if video else None, Overlay()
+    ground = GroundPoints(sensor)
     latest = np.searchsorted(recording.times_s, times_s + 1e-3) - 1
     for frame, time_s in enumerate(progress(times_s.tolist(), len(times_s), "Drawing")):
         has_radar = latest[frame] >= 0 and time_s - recording.times_s[latest[frame]] < _STALE_S
-        points = recording[latest[frame]].points if has_radar else np.empty((0, 4))
+        scan = recording[latest[frame]] if has_radar else Scan(frame, time_s, np.empty((0, 4)))
         tracks = log.at(frame)
         captions = [f"· {_SEEN_BY.get(sensors, sensors)}" for sensors in tracks.extras["sensors"]]
-        panel = view.draw(time_s - times_s[0], tracks, points=ground_points(points, sensor), captions=captions)
+        panel = view.draw(time_s - times_s[0], tracks, points=ground.of(scan), captions=captions)
         if pictures is None:
             yield panel
         elif (picture := next(pictures, None)) is not None:
             canvas = Canvas(picture)
-            dots_by_doppler(canvas, source.calibration.project(to_cartesian(points)), points[:, 3], 5.5)
+            dots_by_doppler(canvas, source.calibration.project(to_cartesian(scan.points)), scan.points[:, 3], 5.5)
             boxes.draw(canvas, tracks, panel.time_s, _ranges_and_speeds(tracks, sensor))
             if not has_radar:
                 canvas.label("no radar", 6, 26 * canvas.unit, INK, WHITE)

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from mottrack.geometry.projection import pose, to_cartesian, transformed
 from mottrack.picture import Picture
+from mottrack.radar.front import OVER_GROUND, STATIC, X, Y
+from mottrack.radar.model import VEHICLES
+from mottrack.radar.points import Points
 from mottrack.radar.settings import SensorSettings
-from mottrack.recording import Recording
+from mottrack.recording import Recording, Scan
 from mottrack.render.birdseye import BirdsEye, FieldOfView, area_around
 from mottrack.report import Progress
 from mottrack.results import TrackLog
@@ -19,10 +22,19 @@ _SAMPLE = 100_000  # points that decide the view
 _SIDE_PX = 720
 
 
-def ground_points(points: np.ndarray, sensor: SensorSettings) -> np.ndarray:
-    """(n, 3) x and y in the tracks' frame, and Doppler."""
-    positions = transformed(pose(sensor.mount_position, sensor.mount_angles), to_cartesian(points))
-    return np.column_stack([positions[:, :2], points[:, 3]])
+class GroundPoints:
+    """Places scans as the tracker does, but leaves none of their points out."""
+
+    def __init__(self, sensor: SensorSettings) -> None:
+        unbounded = replace(sensor, region=None, min_range_m=0.0, max_range_m=None, min_rcs=None)
+        self._points = Points(unbounded, VEHICLES)
+
+    def of(self, scan: Scan) -> np.ndarray:
+        """(n, 3) x and y in the tracks' frame, and the Doppler over the ground."""
+        self._points.set_motion(scan.ego_velocity, scan.yaw_rate)
+        self._points.load(scan.points, 0.0)
+        rows = self._points.rows[: self._points.count]
+        return np.column_stack([rows[:, X], rows[:, Y], np.where(rows[:, STATIC], 0.0, rows[:, OVER_GROUND])])
 
 
 def view_of(recording: Recording, log: TrackLog, sensor: SensorSettings, height: int = _SIDE_PX) -> BirdsEye:
@@ -35,7 +47,7 @@ def view_of(recording: Recording, log: TrackLog, sensor: SensorSettings, height:
         )
         fov = FieldOfView(right, left, float(np.quantile(points[:, 0], 0.999)), origin)
     shown = [part.positions for part in (log, truth) if part is not None and part.positions is not None and len(part)]
-    area = area_around(np.vstack(shown) if shown else ground_points(points, sensor)[:, :2], origin)
+    area = area_around(np.vstack(shown) if shown else GroundPoints(sensor).of(Scan(0, 0.0, points))[:, :2], origin)
     shape = min(max((area[3] - area[2]) / (area[1] - area[0]), 0.8), 1.3)
     return BirdsEye(area, (2 * round(shape * height / 2), height), fov)
 
@@ -46,10 +58,10 @@ def speeds(tracks: TrackLog) -> list[str]:
 
 
 def replay(recording: Recording, log: TrackLog, sensor: SensorSettings, progress: Progress) -> Iterator[Picture]:
-    view = view_of(recording, log, sensor)
+    view, ground = view_of(recording, log, sensor), GroundPoints(sensor)
     for index, scan in enumerate(progress(recording, len(recording), "Drawing")):
         tracks, truth = log.at(scan.frame), None
         if recording.truth is not None:
             truth = recording.truth[index, np.isfinite(recording.truth[index, :, :2]).all(axis=1), :2]
-        points, captions = ground_points(scan.points, sensor), [f"· {speed}" for speed in speeds(tracks)]
+        points, captions = ground.of(scan), [f"· {speed}" for speed in speeds(tracks)]
         yield view.draw(scan.time_s - recording.times_s[0], tracks, points=points, truth=truth, captions=captions)

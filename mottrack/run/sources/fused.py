@@ -32,7 +32,7 @@ _LONGEST_SILENCE_S = 60.0  # of a camera without boxes, before a radar whose clo
 
 class _Scan(ScanStep):
     def feed(self, tracker: FusionTracker, time_s: float) -> None:  # type: ignore[override]
-        tracker.update_radar(self.points, time_s)
+        tracker.update_radar(self.points, time_s, self.ego_velocity, self.yaw_rate)
 
 
 @dataclass(slots=True)
@@ -77,7 +77,8 @@ class FusedSource:
 
         def scans(start: int, stop: int, frame: int, latest_s: float) -> Iterator[_Scan]:
             for scan in map(recording.__getitem__, range(start, stop)):
-                yield _Scan(frame, min(scan.time_s, latest_s), points_for(scan, wants_rcs))
+                points = points_for(scan, wants_rcs)
+                yield _Scan(frame, min(scan.time_s, latest_s), points, scan.ego_velocity, scan.yaw_rate)
 
         done = 0
         for frame, time_s in enumerate(progress(times_s[first:].tolist(), len(times_s) - first, "Tracking"), first):

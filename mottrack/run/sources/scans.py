@@ -6,7 +6,7 @@ import itertools
 import logging
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO
 
@@ -17,9 +17,10 @@ from mottrack.formats.radar.settings import RadarReadSettings, SerialSettings
 from mottrack.formats.radar.ti_capture import ScanDecoder
 from mottrack.formats.radar.ti_serial import live_scans, open_port, send_config
 from mottrack.formats.tables.writer import format_rows
+from mottrack.radar.settings import SensorSettings
 from mottrack.radar.targets import Targets
 from mottrack.radar.tracker import RadarTracker
-from mottrack.recording import Recording, Scan
+from mottrack.recording import MOTION, Recording, Scan
 from mottrack.report import plural
 from mottrack.results import FrameResult
 
@@ -29,13 +30,24 @@ class ScanStep:
     frame: int
     time_s: float
     points: np.ndarray
+    ego_velocity: np.ndarray | None = None
+    yaw_rate: float | None = None
 
     def feed(self, tracker: RadarTracker, time_s: float) -> Targets:
-        return tracker.update(self.points, time_s)
+        return tracker.update(self.points, time_s, self.ego_velocity, self.yaw_rate)
 
 
 def scan_steps(scans: Iterable[Scan], wants_rcs: bool) -> Iterator[ScanStep]:
-    return (ScanStep(scan.frame, scan.time_s, points_for(scan, wants_rcs)) for scan in scans)
+    return (
+        ScanStep(scan.frame, scan.time_s, points_for(scan, wants_rcs), scan.ego_velocity, scan.yaw_rate)
+        for scan in scans
+    )
+
+
+def with_chosen_motion(recording: Recording, sensor: SensorSettings) -> Recording:
+    """A velocity that the user gives, or has estimated, goes before the recording's own."""
+    is_chosen = sensor.ego_velocity is not None or sensor.estimate_ego
+    return replace(recording, ego_velocity=None) if is_chosen else recording
 
 
 def points_for(scan: Scan, wants_rcs: bool) -> np.ndarray:
@@ -90,7 +102,9 @@ def load_kernels(tracker: RadarTracker) -> None:
 def describe_recording(recording: Recording, tracker_skipped: Mapping[str, int]) -> list[str]:
     span_s = recording.times_s[-1] - recording.times_s[0]
     counts = f"{plural(len(recording), 'scan')} with {plural(recording.point_count, 'point')} over {span_s:.1f} s"
-    return [f"Read {counts}: {recording.reading}.", *describe_skipped(recording.skipped, tracker_skipped)]
+    motion = [name for name in MOTION if getattr(recording, name) is not None]
+    reading = f"{recording.reading}; with its {' and '.join(motion)}" if motion else recording.reading
+    return [f"Read {counts}: {reading}.", *describe_skipped(recording.skipped, tracker_skipped)]
 
 
 def describe_skipped(read: Mapping[str, int], tracked: Mapping[str, int]) -> list[str]:
