@@ -25,7 +25,7 @@ from mottrack import (
 from mottrack.formats.radar.calibration import write_calibration
 from mottrack.geometry.projection import CAMERA_AXES, pose
 from mottrack.simulate.camera import CLASS_NAMES, Camera
-from mottrack.simulate.scenes import named_scene
+from mottrack.simulate.scenes import build_scene, named_scene
 
 NO_BOXES = np.empty((0, 6))
 
@@ -363,3 +363,28 @@ def test_eval_and_count_take_fused_tracks(tmp_path, cli, refusal, walkers):
     everyone, dogs, sure = (cli(*count, *flags).out for flags in ((), ("--classes", "dog"), ("--min-score", 0.4)))
     assert "dog" in everyone and "person" in everyone and "person" not in dogs and "dog" not in sure
     assert "No track reaches line 1" in cli("count", "tracks.csv", "--line", "320,0,320,480").err
+
+
+def road_with_a_camera(targets, **radar):
+    scene = build_scene({"duration": 8, "targets": targets, "radar": radar})
+    truth = scene.scenario.generate_ground_truth()
+    recording, footage = scene.radar.observe(truth), scene.camera.observe(truth)
+    frames = [(time_s, True, boxes) for time_s, boxes in zip(footage.times_s, footage.detections, strict=True)]
+    return scene.camera.calibration, recording, frames
+
+
+def test_what_a_working_camera_never_sees_is_a_ghost():
+    car, ghost = {"start_state": (15, -3, 2.5, 0)}, {"start_state": (9, 4, 0.7, 0), "start_s": 2}
+    calibration, recording, _ = road_with_a_camera([car, ghost])
+    events = [(scan.time_s, False, scan.points) for scan in recording] + road_with_a_camera([car])[2]
+    results = fuse(calibration, sorted(events, key=lambda event: event[:2]), "vehicles")
+    assert tracked(recording).track_count == 2
+    assert {len(result) for result in results if result.time_s > 3.5} == {1}
+
+
+def test_the_class_of_a_box_sets_the_size():
+    lorry = {"start_state": (30, 4, 1, 0), "kind": "truck"}
+    calibration, recording, frames = road_with_a_camera([lorry], near_faces=True, drops_still=True, returns=3)
+    events = [(scan.time_s, False, scan.points) for scan in recording] + frames
+    last = fuse(calibration, sorted(events, key=lambda event: event[:2]), "vehicles")[-1]
+    assert len(last) == 1 and last.footprints[0, 0] > 6.5 > tracked(recording).extras["length_m"].max()

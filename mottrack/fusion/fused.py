@@ -89,7 +89,7 @@ def report(
             else tentative and (by_camera or by_radar)
         ):
             continue
-        describe_body(track, state, fronts[0], out, shown)
+        describe_body(track, state, grounds[0], fronts[0], out, shown)
         out[shown, BY_CAMERA], out[shown, BY_RADAR] = by_camera, by_radar
         out[shown, DETECTION] = state.partner_row if by_camera else state.point if by_radar else -1.0
         if state.cov[TALL, TALL] == 0:

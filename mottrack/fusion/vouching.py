@@ -39,7 +39,7 @@ def note_denial(track: Record, state: Record, camera: Record, expected: np.ndarr
     if state.partner_s < math.inf:
         return
     if camera.boxed_share < _WORKING_SHARE or not len(found):
-        state.denied_s = 0.0
+        state.denied_s *= math.exp(-camera.frame_s / _WORKING_S)
     elif expected[HEIGHT] >= _SURE_HEIGHT_PX and not _is_covered(expected, found):
         state.denied_s += camera.frame_s
 

@@ -25,6 +25,7 @@ FRONT = float_record(
     **dict.fromkeys(("range_std", "azimuth_std", "doppler_std"), 1),
     **dict.fromkeys(("right", "left", "farthest", "unusable", "filtered"), 1),  # the view so far, and counts
     static_spread=1,  # the mean size of still points' Doppler over the ground, which shows the odometry's error
+    one_sided=1,  # how much more of a vehicle lies behind the middle of its returns than before it, as a share
     is_reversed=1,  # these three are what displacement has shown of the Doppler
     wraps=1,
     span=1,  # from its least value to its greatest, if it wraps there; else 0

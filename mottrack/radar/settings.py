@@ -95,7 +95,7 @@ class GroundSettings(Settings):
         0.0, "Log-odds of existence that a track needs to be confirmed.", valid=(-3, 100), tune=(0, 6)
     )
     hold_s: float | None = setting(
-        None, "How long a track that stopped is kept without returns. Unset: 10 for people, else 0.", valid=(0, 1e6)
+        None, "How long a track that stopped is kept without returns. Unset: 60 for people, else 180.", valid=(0, 1e6)
     )
     sensor: SensorSettings = section(SensorSettings)
     lifecycle: LifecycleSettings = section(LifecycleSettings)

@@ -31,7 +31,7 @@ SCENES: dict[str, dict[str, Any]] = {
         "radar": {"ego_velocity": (20, 0), "clutter": 80, "clutter_mps": 4, "returns": 4},
         "targets": [
             {"start_state": (22, 0, 0.5, 0), "process_noise": 0.01},
-            {"start_state": (48, 0, -0.6, 0), "manoeuvres": [(7, 9, 0, -0.9), (9, 11, 0, 0.9)]},
+            {"start_state": (48, 0, -0.6, 0), "manoeuvres": [(15, 17, 0, -0.9), (17, 19, 0, 0.9)]},
             {"start_state": (60, -3.6, -1.8, 0), "kind": "truck"},
             {"start_state": (-4, 3.6, 4, 0), "manoeuvres": [(12, 14, 0, -0.9), (14, 16, 0, 0.9)]},
             {"start_state": (-22, 3.6, 4.5, 0)},

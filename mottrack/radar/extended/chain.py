@@ -10,9 +10,10 @@ from mottrack.compiled import Stage, kernel
 from mottrack.core.records import Record, as_record, whole
 from mottrack.core.table import Table, describe, list_unreported
 from mottrack.core.tracker import Tracker
-from mottrack.radar.extended.ground_filter import GroundMotion, length_of, probability
+from mottrack.radar.extended.ground_filter import GroundMotion, length_of, one_sided_share, probability
 from mottrack.radar.extended.likelihood import along_and_across
 from mottrack.radar.extended.sensor import ExtendedSensor
+from mottrack.radar.extended.shape import away_share, hidden_length
 from mottrack.radar.front import in_view
 from mottrack.radar.model import PX, PY, RECENT_S, STATE, VX, VY, resolve
 from mottrack.radar.points import Points
@@ -21,7 +22,6 @@ from mottrack.radar.targets import COVARIANCE, FOOTPRINT, POSITION, VELOCITY
 from mottrack.results import SCORE
 
 _OFF_CENTRE = 0.15  # of the size; the middle of an L of two faces lies about so far from the centre, on each axis
-_PLAIN_M = 0.3  # so much of a body is taken to be in sight from any side
 _CLEAR_IMAGE = 0.6  # of recent scans; a confirmed track that looks like an image so often is not shown
 _GHOST_S = 1.0  # nor one that a partner has denied for so long
 
@@ -65,15 +65,19 @@ def describe_target(track: Record, state: Record, out: np.ndarray, row: int) -> 
 
 
 @kernel
-def describe_body(track: Record, state: Record, front: Record, out: np.ndarray, row: int) -> None:
+def describe_body(track: Record, state: Record, model: Record, front: Record, out: np.ndarray, row: int) -> None:
     """With its velocity as seen from the platform, which moves and turns."""
     describe_target(track, state, out, row)
     mean, turning = state.mean, front.yaw_rate
     out[row, VELOCITY] = mean[VX] - front.ego[0] + turning * mean[PY]
     out[row, VELOCITY + 1] = mean[VY] - front.ego[1] - turning * mean[PX]
-    # The filter follows the middle of the returns. They come from the near faces, so the centre is less certain.
-    along, across = max(length_of(state) - _PLAIN_M, 0.0), max(state.width - _PLAIN_M, 0.0)
-    xx, xy, yy = along_and_across(state, (_OFF_CENTRE * along) ** 2, (_OFF_CENTRE * across) ** 2)
+    # The filter follows the middle of the returns. Where they come from the near faces, the rest lies behind those.
+    share, hidden = one_sided_share(state, model, front), hidden_length(state, model)
+    shift = share * hidden / 2 * away_share(state, front)
+    out[row, POSITION] += shift * state.heading[0]
+    out[row, POSITION + 1] += shift * state.heading[1]
+    along, across = _OFF_CENTRE * (length_of(state) + 2 * hidden), _OFF_CENTRE * state.width
+    xx, xy, yy = along_and_across(state, share * along**2, share * across**2)
     out[row, COVARIANCE] += xx
     out[row, COVARIANCE + 1] += xy
     out[row, COVARIANCE + 4] += yy
@@ -94,7 +98,7 @@ def _report(
     shown = whole(0)
     for row in range(count):
         if is_shown(tracks[row], states[row], models[0], fronts[0], tentative):
-            describe_body(tracks[row], states[row], fronts[0], out, shown)
+            describe_body(tracks[row], states[row], models[0], fronts[0], out, shown)
             shown += 1
     list_unreported(tracks, count, out, shown)
     return shown

@@ -14,7 +14,9 @@ from mottrack.radar.model import PX, PY, VX, VY
 
 Symmetric = tuple[float, float, float]  # xx, xy, yy
 _DRIFT_S = 0.4  # over which corrections in one direction add up
-_SLIDE = 1.5  # returns move along a long body so much more than across it
+_SLIDE = 1.5  # of `wander`, along a long body, where the faces in sight change
+_WHOLE_SIDED, _FACE_SIDED = 0.03, 0.1  # chance alone gives up to the first
+_CAR_LENGTHS, _LORRY_LENGTHS = 1.4, 2.0  # no wave passes under or through a lorry
 _SENIORITY = 0.5  # what has lasted is likely to last: this share of its age is added to its lifetime
 _COASTING_S = 0.2  # lost for longer, a track slows down
 LONGEST_STEP_S = 1e4  # the variance after a longer one would swamp the precision of a float
@@ -126,6 +128,18 @@ def length_of(state: Record) -> float:
 
 
 @kernel
+def ramp(value: float, low: float, high: float) -> float:
+    return min(max((value - low) / (high - low), 0.0), 1.0)
+
+
+@kernel
+def one_sided_share(state: Record, model: Record, front: Record) -> float:
+    """From 0 for a body that the sensor sees whole, to 1 for one of which it sees the near faces."""
+    is_large = model.drives * ramp(length_of(state) / model.length, _CAR_LENGTHS, _LORRY_LENGTHS)
+    return max(ramp(front.one_sided, _WHOLE_SIDED, _FACE_SIDED), is_large)
+
+
+@kernel
 def speed_of(state: Record) -> float:
     return math.sqrt(state.mean[VX] ** 2 + state.mean[VY] ** 2)
 
@@ -178,7 +192,7 @@ def _move_on(state: Record, model: Record, front: Record, dt: float) -> None:
     beam_x, beam_y, distance = beam_to(front, mean[PX], mean[PY])
     across, sway = (-beam_y, beam_x), model.sway * distance**2
     along, length = (state.heading[0], state.heading[1]), length_of(state)
-    slide = model.wander * dt * max(length**2 - state.width**2, 0.0) * _SLIDE
+    slide = model.wander * dt * max(length**2 - state.width**2, 0.0) * _SLIDE * one_sided_share(state, model, front)
     for i in range(2):
         P[i, i] += model.wander * dt * state.width**2
         for j in range(2):

@@ -38,6 +38,7 @@ from mottrack.radar.model import PX, PY, VX, VY
 GATE = 20.0  # squared distance; beyond it a point's likelihood is nothing beside clutter's
 SOFTNESS = 0.1  # of a body's length: the blur of its ends
 _FOLDED_MPS = 0.3  # by which the Doppler may change between scans, while it is not tied to the velocity
+_OUTRUN_STD = 4.0  # of the summed corrections, which neither chance nor braking reaches while the Doppler is right
 _ROOT_TWO_PI = math.sqrt(2 * math.pi)
 
 
@@ -199,3 +200,15 @@ def unfold(state: Record, view: View, front: Record) -> None:
     misfit = abs(wrapped(front, state.doppler_offset))
     if not front.wraps or (6 * doubt < front.span and misfit < 2 * doubt + front.span / 10):
         state.folded = state.doppler_offset = 0.0
+
+
+@kernel
+def refold_if_outrun(state: Record, view: View, model: Record) -> None:
+    """Untie them again if the position keeps needing correction along the beam: the count of wraps was wrong."""
+    beam = (view.beam_x, view.beam_y)
+    if abs(state.drift[0] * beam[0] + state.drift[1] * beam[1]) > _OUTRUN_STD:
+        state.folded = 1.0
+        for i in range(2):
+            state.drift[i] = 0.0
+            for j in range(2):
+                state.cov[VX + i, VX + j] += model.speed_x**2 * beam[i] * beam[j]

@@ -17,11 +17,13 @@ from mottrack.radar.model import PX, PY, RECENT_S, VX, VY
 
 _SWINGING = 0.1  # of a body's returns; with more, its wheels or limbs may start tracks of any Doppler
 _NEW_SLACK, _OLD_SLACK = 1.5, 0.5  # standard deviations by which a part may lie outside its body
+_NEAR_SLACK = 3.0  # within so many, a new track must show for a few scans that it is no part
 _WALKER_BULK, _WALKER_RETURNS = 0.2, 6.0
 _WALKER_CORE = 0.6  # of the width; people walk shoulder to shoulder, at one speed
 _CONVOY_MPS = 3.0  # above it, two vehicles keep their distance
 _HEADWAY_S, _OVERLAP_M = 0.25, 0.5  # no driver follows closer than this time, less this distance
 _PART_SUPPORT = 3.0  # that a part needs before a body grows to hold it
+_OWN_SUPPORT = 9.0  # and that it needs to be an object of its own, in line with another: three good scans
 
 
 @kernel
@@ -55,9 +57,13 @@ def absorbs(body: Record, part: Record, is_new: bool, model: Record, front: Reco
     noise = position_noise(front, *beam_to(front, body.mean[PX], body.mean[PY]))
     outline = body.width**2 / 48  # the variance of where a side is thought to be
     along, across = dx * heading_x + dy * heading_y, dy * heading_x - dx * heading_y
-    if abs(across) > half_width + slack * math.sqrt(quadratic(noise, -heading_y, heading_x) + outline):
-        return False
+    aside = (abs(across) - half_width) / math.sqrt(quadratic(noise, -heading_y, heading_x) + outline)
     beyond = max(along - body.reach[1], -along - body.reach[0])
+    is_in_line = aside < _NEAR_SLACK and (is_grounded or beyond < model.length / 2)  # or they may be parked cars
+    if is_new and is_alike and is_in_line and not is_walker:
+        part.waits = max(part.waits, part.support <= _OWN_SUPPORT)  # it may be a face or an end that has come in sight
+    if aside > slack:
+        return False
     inset = 0.0 if is_new or has_limbs else model.length / 8  # two cars in a queue may seem to touch
     if beyond + inset < slack * math.sqrt(quadratic(noise, heading_x, heading_y) + outline):
         return True

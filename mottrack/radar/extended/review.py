@@ -81,9 +81,10 @@ def review_tracks(
     grid, near = build_grid(numbers, count, whole(PX)), np.empty(count, np.int64)
     reach = max(model.most_length, _MIRROR_REACH * model.mirror_m)
     for row in range(count):
+        if tracks[row].id == 0:
+            note_motion(states[row], model, front)
+    for row in range(count):
         track, state = tracks[row], states[row]
-        if track.id == 0:
-            note_motion(state, model, front)
         judge_start(track, state, model, memory)
         if track.weight < 0.5 or track.ended:
             continue
@@ -96,8 +97,8 @@ def review_tracks(
             continue
         state.support = max(state.support - _IMAGE_PENALTY * is_image, 0.0)
         is_ghostly = is_image or state.image > _LIKELY_IMAGE or state.denied_s > _DENIED_S
-        is_unproven = not state.moved or state.waits != 0 or state.support < needed_support(state, model, memory)
-        track.withheld = state.partner_s > RECENT_S and (is_ghostly or is_unproven)
+        is_unproven = not state.moved or state.support < needed_support(state, model, memory)
+        track.withheld = state.waits != 0 or (state.partner_s > RECENT_S and (is_ghostly or is_unproven))
         if ancestor < 0:
             continue
         is_real = not track.ended and track.evidence > 0 and state.moved != 0

@@ -26,9 +26,17 @@ from mottrack.radar.extended.clutter import (
 )
 from mottrack.radar.extended.existence import is_dense, plausible_returns, weigh_evidence
 from mottrack.radar.extended.ground_filter import probability
-from mottrack.radar.extended.likelihood import GATE, correct_track, fit_doppler, fit_place, unfold, view_of
+from mottrack.radar.extended.likelihood import (
+    GATE,
+    correct_track,
+    fit_doppler,
+    fit_place,
+    refold_if_outrun,
+    unfold,
+    view_of,
+)
 from mottrack.radar.extended.review import review_tracks
-from mottrack.radar.extended.shape import bound_size, learn_shape
+from mottrack.radar.extended.shape import bound_size, learn_shape, learn_sidedness
 from mottrack.radar.extended.standing import learn_standing, release_if_stirring
 from mottrack.radar.front import SOURCE, X, Y
 from mottrack.radar.model import PX, PY, RECENT_S, VY
@@ -201,8 +209,12 @@ def _correct(
                 learn_shape(state, model, view, front, rows, own, own_shares, known)
                 bound_size(state, model, memory.is_grounded != 0)
                 state.point = track.detection
+                if track.id:
+                    learn_sidedness(state, model, front)
             if state.folded:
                 unfold(state, view, front)
+            elif front.wraps:
+                refold_if_outrun(state, view, model)
         if (count or state.partner_s > RECENT_S) and not state.held:
             _count_returns(track, state, model, memory, returns)
 

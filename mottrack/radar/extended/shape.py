@@ -8,32 +8,29 @@ import numpy as np
 
 from mottrack.compiled import kernel
 from mottrack.core.records import Record
-from mottrack.radar.extended.ground_filter import length_of, quadratic, velocity_variance
+from mottrack.radar.extended.ground_filter import length_of, quadratic, ramp, velocity_variance
 from mottrack.radar.extended.likelihood import View, doppler_residual, position_doubt
-from mottrack.radar.front import HAS_DOPPLER, X, Y
+from mottrack.radar.front import HAS_DOPPLER, X, Y, beam_to
 from mottrack.radar.model import PX, PY
 
 _WALKING_MPS, _DRIVING_MPS = 2.0, 7.0
 _FEW_RETURNS, _MANY_RETURNS = 5.0, 8.0  # a scan, of a pedestrian at most and of a car nearby
 _SPARSE_RETURNS, _DENSE_RETURNS = 3.0, 9.0  # of a person; a dense cloud takes in the limbs, and so is larger
 _SEEN_LENGTH, _SEEN_WIDTH = 0.6, 0.7  # the least shares of a car that its returns cover
+_WHOLE_SHARE, _FACE_SHARE = 0.8, 0.65  # of a usual length: that of a small car, and the least that a track is given
+_SIDEDNESS_SCANS = 100
 _LEAST_LIMBS, _MOST_LIMBS = 0.003, 0.6
 CLASS_SLACK = 1.3  # by which an object may be larger than is usual for its class
-
-
-@kernel
-def _ramp(value: float, low: float, high: float) -> float:
-    return min(max((value - low) / (high - low), 0.0), 1.0)
 
 
 @kernel
 def bulk(state: Record, model: Record, is_grounded: bool) -> float:
     """From 0 for what has only ever walked and gives few returns, to 1 for what may be of any size."""
     if not model.drives:
-        return _ramp(state.returns, _SPARSE_RETURNS, _DENSE_RETURNS)
+        return ramp(state.returns, _SPARSE_RETURNS, _DENSE_RETURNS)
     if not is_grounded:  # a car that keeps pace with the sensor looks slow
         return 1.0
-    return max(_ramp(state.top_speed, _WALKING_MPS, _DRIVING_MPS), _ramp(state.returns, _FEW_RETURNS, _MANY_RETURNS))
+    return max(ramp(state.top_speed, _WALKING_MPS, _DRIVING_MPS), ramp(state.returns, _FEW_RETURNS, _MANY_RETURNS))
 
 
 @kernel
@@ -51,6 +48,30 @@ def bound_size(state: Record, model: Record, is_grounded: bool) -> None:
     shrink = min(most_length / length_of(state), 1.0)
     state.reach[0], state.reach[1] = shrink * state.reach[0], shrink * state.reach[1]
     state.width = min(max(state.width, least_width), most_width)
+
+
+@kernel
+def hidden_length(state: Record, model: Record) -> float:
+    """How much of a vehicle lies behind its returns, where they are clearly too short for one."""
+    usual = min(state.kind_size[0] or model.length * ramp(state.top_speed, _WALKING_MPS, _DRIVING_MPS), model.length)
+    if not model.drives or usual <= length_of(state):
+        return 0.0
+    return usual / 2 * ramp(length_of(state) / usual, _WHOLE_SHARE, _FACE_SHARE)
+
+
+@kernel
+def away_share(state: Record, front: Record) -> float:
+    """1 for a body that points away from the sensor, and -1 for one that faces it."""
+    beam_x, beam_y, _ = beam_to(front, state.mean[PX], state.mean[PY])
+    return beam_x * state.heading[0] + beam_y * state.heading[1]
+
+
+@kernel
+def learn_sidedness(state: Record, model: Record, front: Record) -> None:
+    """Near faces leave a body short, or reaching further away from the sensor than towards it."""
+    if model.drives and state.top_speed > _DRIVING_MPS:
+        behind = (state.reach[1] - state.reach[0]) * away_share(state, front) + hidden_length(state, model)
+        front.one_sided += (behind / length_of(state) - front.one_sided) / _SIDEDNESS_SCANS
 
 
 @kernel
