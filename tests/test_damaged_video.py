@@ -221,3 +221,17 @@ def test_an_output_that_cannot_be_replaced_is_written_beside_it(cli, monkeypatch
     summary = cli("track", "--detections", write_detections("d.txt", [[box()]] * 5), "--fps", 9, "-o", "t.csv").err
     (other,) = Path().glob("t.*.csv")
     assert len(pd.read_csv(other)) == 5 and other.name in summary and Path("t.csv").read_text() == "earlier"
+
+
+@pytest.mark.parametrize("is_cut", [False, True])
+def test_a_fragmented_mp4_that_ends_early_is_partial(cli, is_cut):
+    data = Path(record("a.mp4", movflags="frag_keyframe+empty_moov")).read_bytes()
+    write_detections("det.txt", [[box(2 * frame, 32, 20, 32)] for frame in range(COUNT)])
+    flags = ("track", "a.mp4", "--detections", "det.txt", "-o", "t.csv")
+    cli(*flags)
+    fragment = [found.start() for found in re.finditer(b"moof", data)][5] - 4
+    Path("a.mp4").write_bytes(
+        data[: places("a.mp4")[52]] if is_cut else data[:fragment] + bytes(64) + data[fragment + 64 :]
+    )
+    assert "cut off" in cli(*flags, status=2).err
+    assert 49 <= pd.read_csv("t.partial.csv").frame.max() <= 53

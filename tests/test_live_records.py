@@ -120,8 +120,9 @@ def test_totals_and_state_are_saved_during_a_silence_and_after_any_error(tmp_pat
             print("".join(walkers(2)), file=pipe, flush=True)
             wait_for(lambda: totals.exists() and pd.read_csv(totals).forward.sum() == 2)
             meanwhile.append(mottrack.load_state(state).snapshot()["last_id"])
-            print("".join(walkers(1)), file=pipe, flush=True)
+            print("".join(walkers(1)[:44]), file=pipe, flush=True)
             wait_for(lambda: pd.read_csv(totals).forward.sum() == 3)
+            meanwhile.append(mottrack.load_state(state).idle)
             monkeypatch.setattr(mottrack.BoxTracker, "update", lambda *_, **__: 1 / 0)
             print("[]", file=pipe)
 
@@ -131,6 +132,7 @@ def test_totals_and_state_are_saved_during_a_silence_and_after_any_error(tmp_pat
         with pytest.raises(ZeroDivisionError):
             mottrack.track("-", fps=30, line="160,400,160,0", totals=totals, save_state=state)
     assert meanwhile[0] > 1000  # past the ids that the run may have given since
+    assert meanwhile[1]  # and without its tracks, which will have moved on
     assert mottrack.load_state(state).snapshot()["last_id"] == 3
 
 
@@ -237,3 +239,23 @@ def test_no_password_is_printed_wherever_it_is_given(refusal, words):
 )
 def test_what_is_no_secret_is_shown(text):
     assert without_secrets(text) == text
+
+
+def timed(times_s, lefts):
+    return [json.dumps({"time_s": t, "detections": [box(left)]}) + "\n" for t, left in zip(times_s, lefts, strict=True)]
+
+
+def test_a_clock_that_is_set_costs_no_totals(piped, tmp_path):
+    status, _, err = piped(timed([step / 30 + 1.8e9 * (step > 9) for step in range(45)], range(60, 240, 4)), *RECORDS)
+    assert status == 0 and "clock jumped" in err and pd.read_csv(tmp_path / "n.csv").forward.tolist() == [1]
+
+
+def test_no_track_crosses_an_outage(piped):
+    times_s = [step / 30 + 60 * (step >= 15) for step in range(30)]
+    _, out, err = piped(timed(times_s, [100] * 15 + [170] * 15))
+    assert "0 forward" in err and [track["id"] for track in json.loads(out.splitlines()[-1])["tracks"]] == [2]
+
+
+def test_an_address_is_no_output(refusal, tmp_path):
+    said = refusal("simulate", "walkers", "-o", "rtsp://me:secret@camera/a.npz")
+    assert "is an address" in said and "secret" not in said and not contents(tmp_path)

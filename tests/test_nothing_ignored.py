@@ -1,5 +1,6 @@
 """No flag or file is ignored, taken for something else, or overwritten."""
 
+import json
 import os
 from pathlib import Path
 
@@ -133,3 +134,32 @@ def test_a_part_of_the_tracks_is_counted(cli, refusal):
     cli(*TRACK, "-o", "t.csv")
     assert [mottrack.count("t.csv", line=LINE[1], start=start).lines[0].forward for start in (0.2, 2)] == [1, 0]
     assert "lasts 3.0 s" in refusal(*TRACK, "-o", "t.csv", "--start", "1:00")
+
+
+def test_frames_in_the_order_of_text_are_refused(refusal, cli):
+    for name, order in (("text.json", sorted), ("numbers.json", list)):
+        files = order(f"f{number}.jpg" for number in range(1, 13))
+        items = [{"frame_id": n, "filename": file, "objects": [[9, 9, 50, 90, 0.9]]} for n, file in enumerate(files, 1)]
+        Path(name).write_text(json.dumps(items))
+    assert "10 comes before 2" in refusal("track", "--detections", "text.json", "--fps", 30, "-o", "t.csv")
+    cli("track", "--detections", "numbers.json", "--fps", 30, "-o", "t.csv")
+
+
+def test_tables_that_skip_frames_are_refused():
+    table = pd.DataFrame({"frame": [1, 2, 3, 9], "x1": 9, "y1": 9, "x2": 50, "y2": 90, "score": 0.9})
+    tables = [part for _, part in table.groupby("frame")]
+    assert mottrack.track(tables[:3], fps=30).track_count == 1
+    with pytest.raises(mottrack.MottrackError, match="skips frames"):
+        mottrack.track(tables, fps=30)
+
+
+def test_a_class_that_no_box_has_is_named(caplog):
+    table = pd.DataFrame({"frame": range(1, 9), "x1": 9, "y1": 9, "x2": 50, "y2": 90, "score": 0.9, "class": "box"})
+    assert mottrack.track(table, fps=30, classes=["box", "bga"]).track_count == 1
+    assert "'bga'" in caplog.text
+
+
+def test_simulate_replaces_no_video_of_the_users(refusal):
+    Path("video.mp4").write_text("mine")
+    assert "would be replaced" in refusal("simulate", "walkers", "-o", "radar.npz", "--camera-folder", ".")
+    assert Path("video.mp4").read_text() == "mine"

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from scenes import crowd, write_detections
+from scenes import box, crowd, write_detections
 from sensors import RIGS, take
 
 import mottrack
@@ -160,3 +160,18 @@ def test_a_state_of_every_format_version_still_opens(path):
         assert ids == [take(unbroken, *step).ids.tolist() for step in steps][60:] and ids[0]
     else:
         assert len(before & set(ids[-1])) >= 4
+
+
+def test_no_track_crosses_the_gap_between_two_parts(cli):
+    write_detections("a.txt", [[box(100 if frame < 150 else 170)] for frame in range(400)])
+    flags = ("track", "--detections", "a.txt", "--fps", 30, "--line", "160,400,160,0")
+    cli(*flags, "--end", 5, *SAVE)
+    assert "0 forward" in cli(*flags, "--start", 11, *RESUME, "-o", "2.csv").out
+    assert set(pd.read_csv("2.csv").id) == {2}
+
+
+@pytest.mark.parametrize("cut", range(17, 25))
+def test_the_counts_of_two_slices_add_up(cut):
+    log = mottrack.track([[box(60 + 4 * frame)] for frame in range(50)], fps=10)
+    slices = [mottrack.count(log, line="160,400,160,0", **span) for span in ({"end": cut / 10}, {"start": cut / 10})]
+    assert sum(len(counts.events) for counts in slices) == 1

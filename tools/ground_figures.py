@@ -75,6 +75,18 @@ def describe_scene(data, folder):
         )
 
 
+def describe_road(folder):
+    """Only some of nuScenes' objects are labelled, so there a row counts only if it is near one."""
+    recording, match_m = mottrack.read_radar(folder / "radar.npz"), 4.0
+    for name, chain in (("default", {}), ("classic", {"association": "gnn"})):
+        log = mottrack.track_radar(recording, **chain)
+        if folder.name.startswith("nuscenes"):
+            distances = np.linalg.norm(recording.truth[log.frames, :, :2] - log.positions[:, None], axis=2)
+            log = log.take((distances < 1.5 * match_m).any(axis=1))
+        scores = mottrack.evaluate_points(recording.truth_log(), log, match_m)
+        print(f"{folder.name}, {name}: GOSPA {scores['GOSPA']:.2f}, IDF1 {scores['IDF1']:.0f}, {log.track_count} ids")
+
+
 def describe_agreement_with_ti(folder):
     recording = mottrack.read_radar(folder / "points.csv", scan_times=folder / "frames.csv")
     log = mottrack.track_radar(recording, "people")
@@ -90,6 +102,8 @@ def describe_agreement_with_ti(folder):
 
 if __name__ == "__main__":
     data = Path(sys.argv[1])
+    for scene in sorted(data.glob("road/*/radar.npz")):
+        describe_road(scene.parent)
     for scene in sorted(data.glob("fusion/*/radar.npz")):
         describe_scene(data, scene.parent)
     describe_agreement_with_ti(data / "radar/ti_people_gtrack")

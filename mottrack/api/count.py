@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any, Unpack
 
 from mottrack.api.files import as_source
@@ -42,7 +43,7 @@ def run_count(tracks: Any, settings: CountTracksSettings, progress: Progress) ->
     timing, video = footage.timing(rows), footage.video
     log = log_of_rows(rows, timing.times_of(rows.frames)).with_track_classes()
     part = timing.frames_between(settings.span.start, settings.span.end)
-    log = log.take((log.frames >= part.start) & (log.frames < part.stop))
+    earlier, log = log.take(log.frames < part.start), log.take((log.frames >= part.start) & (log.frames < part.stop))
     if log.positions is not None and (video or view.ground_point):
         raise SettingsError(
             "--video and --ground-point go with lines in pixels, and these tracks have positions; add --units px"
@@ -54,6 +55,10 @@ def run_count(tracks: Any, settings: CountTracksSettings, progress: Progress) ->
         records = Records(outputs, settings.output, kind_of(log), counting, timing.fps, view.ground_point)
         screen = Screen(outputs, settings.overlay)
         log = records.measured(log, causal=False)
+        if records.counter is not None and len(earlier):  # so that a crossing at the cut counts once
+            before = copy.deepcopy(records.counter)
+            before.add_rows(earlier, set(log.ids.tolist()))
+            records.counter.go_on_from(before.watched(), timing.span_s(part)[0], part.start)
         counts = records.add_run(log, timing, part, report)
         if video is not None:
             from mottrack.run.pictures.video import annotated, write_snapshot

@@ -39,6 +39,9 @@ def write_scene(scenario: str, output: Path, folder: Path | None, seed: int | No
             raise InputError(source, None, str(error)) from None
     if output.suffix.lower() != ".npz":
         raise InputError(output, None, "the name of a recording to write must end in .npz")
+    taken = [folder / name for name in ("video.mp4", *_CAMERA_FILES) if folder and (folder / name).exists()]
+    if 0 < len(taken) <= len(_CAMERA_FILES):  # an earlier simulation leaves them all
+        raise InputError(taken[0], None, "would be replaced; choose an empty folder for --camera-folder")
     report = Report()
     with Outputs(report) as outputs:
         draft = outputs.reserve(output)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import logging
 import math
 import queue
 import sys
@@ -19,6 +20,7 @@ from mottrack.formats.tables.classes import check_classes, given_class_names
 
 _LINES_AHEAD = 64
 _LATE_S, _LATE_FRAMES = 1.0, 30  # a line that goes back by more is from a sender that has started again
+_LONGEST_PAUSE_S = 7 * 86_400.0  # a longer one is a clock being set, as on a board that woke in 1970
 _LATEST_S, _LAST_FRAME = 1e15, 2**53  # so that both stay exact as floats
 
 
@@ -88,7 +90,10 @@ class FrameLines:
                 raise InputError("standard input", number, "the line has no time_s; give --fps")
             given = frame / self._fps
         if isinstance(given, int | float) and abs(given) < _LATEST_S:
-            if given + self._shift_s < self._time_s - _LATE_S:
+            step_s = given + self._shift_s - self._time_s
+            if step_s < -_LATE_S or _LONGEST_PAUSE_S < step_s < math.inf:
+                warning = "The clock jumped by %+.0f s at line %d; later times go on from the last."
+                logging.getLogger("mottrack").warning(warning, step_s, number)
                 self._shift_s = self._time_s + self._step_s - given
             if given + self._shift_s >= self._time_s:
                 return given + self._shift_s

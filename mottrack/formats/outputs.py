@@ -6,6 +6,7 @@ import errno
 import itertools
 import logging
 import os
+import re
 import secrets
 import shutil
 import sys
@@ -23,6 +24,7 @@ from mottrack.report import Report
 from mottrack.signals import holding_signals
 
 # On Windows, 0o700 makes an owner-only access list, which a file keeps when it is moved out of the folder.
+_ADDRESS = re.compile(r"[A-Za-z][\w+]+:/")  # a path has lost the second slash, and a drive has one letter
 _DRAFT_MODE = 0o777 if os.name == "nt" else 0o700
 
 
@@ -72,6 +74,8 @@ class Outputs:
         return self.reserve(path)
 
     def _add(self, path: Path, may_be_input: bool = False) -> Output:
+        if _ADDRESS.match(path.as_posix()):
+            raise InputError(path, None, "is an address; an output must be a file")
         output = Output(path, path if is_stream(path) else path.resolve(), None, may_be_input)
         if path.is_dir():
             raise InputError(path, None, "is a folder; the output must be a file")

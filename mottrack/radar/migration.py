@@ -29,7 +29,7 @@ def from_version_2(stored: Fields, fresh: Fields) -> Fields:
     fields["radar_memory.map_scans"] = np.repeat(stored["radar_memory.scans"][:, None], 3, axis=1)
     count = len(stored["states.mean"])
     blank = {name: np.zeros((count, *field.shape[1:])) for name, field in fresh.items() if name.startswith("states.")}
-    return blank | fields | _bodies(stored, limbs=usual[0, -1])
+    return {**blank, **fields, **_bodies(stored, limbs=usual[0, -1])}
 
 
 def _bodies(stored: Fields, limbs: float) -> Fields:

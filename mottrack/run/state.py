@@ -20,6 +20,7 @@ from mottrack.run.clock import Position
 from mottrack.settings import PathName, build, flag, flatten, given_names
 
 _FILTERS = ("classes", "min_score")
+_OF_EACH_TRACK = ("tracks.", "states.", "embeddings")
 _ORIGIN = ("latitude", "longitude", "altitude")
 AnySettings = TypeVar("AnySettings")
 AnyTracker = TypeVar("AnyTracker", bound=SensorTracker[Any])
@@ -87,8 +88,9 @@ def _write(path: Path, saved: _Saved, spare_ids: int = 0) -> None:
     place.update(zip(_ORIGIN, position.origin or (), strict=False))
     header = {"tracker": name, "options": tracker.options(), "position": place, "filters": filters}
     arrays = tracker.snapshot()
-    if header["options"]["max_objects"] is None:
+    if spare_ids and header["options"]["max_objects"] is None:
         arrays["last_id"] += spare_ids
+        arrays |= {name: rows[:0] for name, rows in arrays.items() if name.startswith(_OF_EACH_TRACK)}
     if watched is not None:
         header["watched"] = watched[:-1]
         arrays |= fields_of({"watches": watched.watches})
@@ -174,6 +176,6 @@ class Checkpoint:
     def save(
         self, tracker: SensorTracker[Any], position: Position, watched: Watched | None = None, spare_ids: int = 0
     ) -> None:
-        """spare_ids: are passed over by the next run, as this one may still give them out."""
+        """spare_ids: are passed over by the next run, as this one may still give them out. Its tracks stay with it."""
         if self._draft:
             _write(self._draft, _Saved(tracker, position, self._filters, watched), spare_ids)

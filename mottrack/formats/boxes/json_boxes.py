@@ -61,6 +61,10 @@ def _read_frame_objects(
     numbers = [item.get(key) for item in items]
     if not all(isinstance(number, int) and 0 <= number < MAX_FRAME for number in numbers):
         return rows
+    names = [str(item.get("filename", "")) for item in sorted(items, key=lambda item: item[key])]
+    if names == sorted(names) != sorted(names, key=natural_key):
+        cause = f"has its files in the order of text, so that 10 comes before 2; number {key} by the files' own order"
+        raise InputError(path, None, cause)
     lowest, highest = min(cast(list[int], numbers)), max(cast(list[int], numbers))
     first = min(rows.first_frame, lowest)
     rows = rows.replace(frames=rows.frames + rows.first_frame - first, first_frame=first)

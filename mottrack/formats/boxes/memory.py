@@ -142,8 +142,13 @@ def rows_in_memory(source: Any, settings: ReadSettings) -> BoxRows:
             f"detections are a {type(source).__name__}; give a path, a table, or an item for each frame"
         )
     names: dict[int, str] = {}
-    parts = []
+    parts: list[np.ndarray] = []
+    firsts = set()
     for frame in source:
+        if "frame" in getattr(frame, "columns", ()) and len(frame):
+            firsts.add(np.asarray(frame["frame"])[0] - len(parts))
+        if len(firsts) > 1:
+            raise MottrackError("the tables' `frame` column skips frames; give them as one table, as by pandas.concat")
         found, new_names = as_detections(frame, names)
         parts.append(six_columns(found))
         names.update(new_names)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import logging
 import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -110,6 +111,8 @@ def class_numbers(wanted: Sequence[str], names: Mapping[int, str], complete: boo
             raise SettingsError(f"--classes has {name!r}, which is no class; did you mean {nearest[0]!r}?")
     if max(found) < 0 and complete:
         raise SettingsError(f"--classes has {wanted[0]!r}, but the classes are {', '.join(list(names.values())[:100])}")
+    for name in (name for name, number in zip(wanted, found, strict=True) if number < 0 and complete):
+        logging.getLogger("mottrack").warning("--classes has %r, but no box is of that class.", name)
     return [number for number in found if number >= 0]
 
 

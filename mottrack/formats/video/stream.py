@@ -118,6 +118,7 @@ class Stream:
                 frames = itertools.dropwhile(lambda each: _is_repeat(each[1], seen_s), frames)
             else:
                 self._clock.restart()
+                frames = _without_backlog(frames) if self._count else frames  # or the outage would seem longer
             if self._given_fps:
                 frames = _stamped_at(self._given_fps, frames)
             elif not has_timestamps(container):
@@ -143,9 +144,8 @@ class Stream:
             asked_s = time.monotonic()
 
     def _timed_by_arrival(self, frames: Iterator[tuple[Any, Arrival]]) -> Iterator[tuple[Any, Arrival]]:
-        """Without the backlog, whose times of arrival are not known. The first connection measures the rate."""
-        ends_s = time.monotonic() + _BACKLOG_S
-        frames = itertools.dropwhile(lambda each: not each[1].was_awaited and each[1].at_s < ends_s, frames)
+        """The first connection measures the rate."""
+        frames = frames if self._count else _without_backlog(frames)
         opening: list[tuple[Any, Arrival]] = []
         for frame, arrival in frames if self._count == 0 else ():
             opening.append((frame, arrival))
@@ -173,6 +173,12 @@ class Stream:
         finally:
             camera.release()
         raise OSError("no camera answers")
+
+
+def _without_backlog(frames: Iterator[tuple[Any, Arrival]]) -> Iterator[tuple[Any, Arrival]]:
+    """The frames that piled up while connecting have no true times of arrival."""
+    ends_s = time.monotonic() + _BACKLOG_S
+    return itertools.dropwhile(lambda each: not each[1].was_awaited and each[1].at_s < ends_s, frames)
 
 
 def _is_repeat(arrival: Arrival, seen_s: float | None) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import mmap
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -25,6 +26,7 @@ _PACKET = np.dtype(
 _FIELD_SHARE = 0.75  # of a frame's time; a packet that follows sooner is its second field
 _STEADY_SHARE, _STEADY_SLACK = 0.9, 0.25  # in a steady video, this many steps are this near to the usual one
 _RATE_SLACK = 0.05  # between the rate that a file states and the one that its times show
+_FRAGMENT_HEADER = b"\0\0\0\x10mfhd"
 _MOST_LOST = 10  # frames for each that is there; a longer gap is a pause in the recording
 
 
@@ -65,6 +67,7 @@ def read_timeline(path: Path) -> Timeline:
         clock_faults = Counter[str]()
         stamps_s = _stamps_s(packets, container, stream, stated_fps, clock_faults)
         is_cut_off = not is_whole or _falls_short(packets, stamps_s, stream, stated_fps)
+        is_cut_off = is_cut_off or ("mp4" in container.format.name and _has_lost_fragments(path, container))
 
     # A capture that begins between key frames begins, for us, with the first frame that can be decoded.
     begins_cleanly = packets["key"][0] and packets["shown"][0]
@@ -169,6 +172,14 @@ def _falls_short(packets: np.ndarray, stamps_s: np.ndarray, stream: Any, fps: fl
     # Matroska has no frame count, but tags each stream with its length.
     tag = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", ""))
     return tag is not None and found < (3600 * int(tag[1]) + 60 * int(tag[2]) + float(tag[3]) - 1) * fps
+
+
+def _has_lost_fragments(path: Path, container: Any) -> bool:
+    """A fragmented MP4 states no length, and FFmpeg takes a damaged fragment for its end."""
+    entries = [stream.index_entries for stream in container.streams]
+    end = max((each[len(each) - 1].pos + each[len(each) - 1].size for each in entries if len(each)), default=0)
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+        return end > 0 and (end > len(data) or data.find(_FRAGMENT_HEADER, end) >= 0)
 
 
 def _without_second_fields(times_s: np.ndarray, frame_s: float) -> np.ndarray:

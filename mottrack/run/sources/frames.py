@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -21,12 +22,17 @@ from mottrack.formats.tables.writer import TableStream
 from mottrack.picture import Picture
 from mottrack.pixels.settings import PixelSettings
 from mottrack.results import FrameResult, Tracks
+from mottrack.run.clock import Clock
+from mottrack.run.loop import Step
 
 if TYPE_CHECKING:
     from mottrack.formats.video.read import Video
 
 Embedder = Callable[[np.ndarray, np.ndarray], Any]  # a BGR image and its (n, 4) boxes, to (n, d) embeddings
 _DETECTION_COLUMNS = ("x1", "y1", "x2", "y2", "score", "class_id")
+
+Framed = TypeVar("Framed", bound=Step)
+_OUTAGE_S, _OUTAGE_STEPS = 1.0, 10  # a pause longer than both is no slow frame rate
 
 
 @dataclass(slots=True)
@@ -163,3 +169,15 @@ def debug_log(path: Path, stack: ExitStack, tracker: BoxTracker) -> _FrameLog:
     latest: dict[str, np.ndarray] = {}
     tracker.explain(latest.update)
     return _FrameLog(path, stack, lambda found: latest)
+
+
+def across_outages(frames: Iterable[Framed], tracker: BoxTracker, clock: Clock, step_s: float) -> Iterator[Framed]:
+    """The same frames. An outage, or a gap since the saved run, ages the tracks as empty frames would have."""
+    for frame in frames:
+        time_s = frame.time_s + clock.offset_s
+        gap_s = time_s - tracker.time_s
+        if max(_OUTAGE_S, _OUTAGE_STEPS * step_s) < gap_s < math.inf:
+            for empty_s in np.linspace(tracker.time_s, time_s, _OUTAGE_STEPS + 1)[1:-1].tolist():
+                tracker.update(np.empty((0, 5)), empty_s)
+        step_s = gap_s or step_s  # infinite at a first frame, since the pace is not known yet
+        yield frame
