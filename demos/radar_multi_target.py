@@ -11,7 +11,7 @@ radar = mottrack.Radar(ego_velocity=(20, 0), static_clutter=30, clutter=10)
 
 tracker = mottrack.RadarTracker("vehicles", estimate_ego=True)
 for scan in radar.observe(scenario.generate_ground_truth()):
-    targets = tracker.update(scan.points, scan.time_s)
+    targets = tracker.update(scan.points, scan.time_s, scan.ego_velocity, scan.yaw_rate)
     if scan.frame % 20 == 19:
         print(f"{scan.time_s:.1f} s, own speed {tracker.ego_velocity[0]:.1f} m/s")
         for track_id, (x, y), (vx, vy) in zip(targets.ids, targets.positions, targets.velocities, strict=True):

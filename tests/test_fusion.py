@@ -19,8 +19,10 @@ from mottrack import (
     TrackLog,
     evaluate,
     evaluate_points,
+    load_state,
     read_calibration,
     read_radar,
+    save_state,
 )
 from mottrack.formats.radar.calibration import write_calibration
 from mottrack.geometry.projection import CAMERA_AXES, pose
@@ -388,3 +390,18 @@ def test_the_class_of_a_box_sets_the_size():
     events = [(scan.time_s, False, scan.points) for scan in recording] + frames
     last = fuse(calibration, sorted(events, key=lambda event: event[:2]), "vehicles")[-1]
     assert len(last) == 1 and last.footprints[0, 0] > 6.5 > tracked(recording).extras["length_m"].max()
+
+
+def test_the_motion_of_the_platform_waits_with_its_scan(tmp_path):
+    calibration, recording, _ = road_with_a_camera(
+        [{"start_state": (20, 3, 1, 0)}], ego_velocity=(9, 0), static_clutter=30
+    )
+    at_once, delayed = FusionTracker(calibration), FusionTracker(calibration)
+    for scan in recording:
+        at_once.update_radar(scan.points, scan.time_s, scan.ego_velocity, 1e-5 * scan.frame)
+        delayed.add_radar(scan.points, scan.time_s, scan.ego_velocity, 1e-5 * scan.frame)
+        if scan.frame == 40:
+            save_state(delayed, tmp_path / "a.state")
+            delayed = load_state(tmp_path / "a.state")
+    delayed.flush()
+    assert len(at_once.tracks()) == 1 and np.array_equal(delayed.tracks().positions, at_once.tracks().positions)

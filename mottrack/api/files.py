@@ -13,7 +13,7 @@ from mottrack.formats.boxes.memory import DetectionLog
 from mottrack.formats.outputs import Outputs
 from mottrack.formats.settings import ReadSettings
 from mottrack.formats.tracks.read import log_of_rows, read_track_rows
-from mottrack.formats.tracks.write import write_log
+from mottrack.formats.tracks.write import kind_of, track_layout, write_log
 from mottrack.keywords import ReadKeywords
 from mottrack.results import TrackLog
 from mottrack.settings import PathName, build, spells_out
@@ -74,5 +74,6 @@ def write_tracks(path: PathName, tracks: TrackLog) -> None:
     """
     if not (isinstance(path, str | PathLike) and isinstance(tracks, TrackLog)):
         raise MottrackError("write_tracks takes a path and then a TrackLog; one frame's tracks have `to_log`")
+    track_layout(as_source(path), kind_of(tracks))  # a refusal names the user's path, not the draft's
     with Outputs() as outputs:
         write_log(outputs.reserve(as_source(path)), tracks)

@@ -36,7 +36,7 @@ from mottrack.run.history import History
 from mottrack.run.loop import follow
 from mottrack.run.records import Records, Sequel
 from mottrack.run.screen import Screen
-from mottrack.run.sources.frames import across_outages
+from mottrack.run.sources.frames import with_outages
 from mottrack.run.sources.recorded_frames import RecordedFrames
 from mottrack.settings import PathName, build, spells_out
 
@@ -194,11 +194,10 @@ class _RecordedRun(BoxRun):
             step_s, steps = source.step * frame_s, len(part) / source.step
             tracker.serve_smoother(0.0 if checkpoint.used else patience(step_s, steps))
             frames = frames if tracker.learned else source.after_trial(frames, clock)
-        if not tracker.idle:
-            frames = across_outages(frames, tracker, clock, source.step * frame_s)
+        walk = frames if tracker.idle else with_outages(frames, tracker, clock, source.step * frame_s)
         with ExitStack() as stack:
             try:
-                follow(frames, tracker, clock, [history, *self._logs(outputs, stack)])
+                follow(walk, tracker, clock, [history, *self._logs(outputs, stack)])
             except LimitError as error:
                 raise source.located(error) from None
         if online:

@@ -15,7 +15,7 @@ from mottrack.run.live import LiveRecords
 from mottrack.run.loop import Sink
 from mottrack.run.records import Sequel
 from mottrack.run.screen import Screen
-from mottrack.run.sources.frames import across_outages
+from mottrack.run.sources.frames import with_outages
 from mottrack.run.sources.live_frames import LiveFrames
 from mottrack.signals import catching_signals
 
@@ -40,9 +40,9 @@ class LiveRun(BoxRun):
             clock = Clock(position, tracker.time_s, source.first_s, 1 / source.fps)
             every, duration_s = settings.pixels.detect_every, settings.duration_s
             frames = source.frames(tracker, self.observer, every, duration_s, lambda: screen.was_closed)
-            frames = across_outages(frames, tracker, clock, 1 / source.fps)
+            steps = with_outages(frames, tracker, clock, 1 / source.fps)
             sequel = Sequel(checkpoint, tracker, clock)
-            counts = records.follow(self.progress(frames, None, "Tracking"), sequel, sinks, report)
+            counts = records.follow(self.progress(steps, None, "Tracking"), sequel, sinks, report)
         self._sum_up(source, records, address)
         return TrackResult.of(records.measured(history.to_log(), causal=True), report, counts)
 

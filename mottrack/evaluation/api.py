@@ -96,7 +96,9 @@ def _as_path(source: Any) -> Any:
     if isinstance(source, str | PathLike):
         return Path(source).expanduser()
     if not hasattr(source, "frames"):
-        raise MottrackError(f"cannot score a {type(source).__name__}; give a path or a TrackLog")
+        raise MottrackError(
+            f"cannot score a {type(source).__name__}; give a path or a TrackLog, as `read_tracks` makes of a table"
+        )
     return source
 
 

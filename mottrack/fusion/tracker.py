@@ -32,11 +32,12 @@ from mottrack.geometry.projection import Calibration
 from mottrack.keywords import FusionKeywords
 from mottrack.radar.extended.chain import ExtendedChain
 from mottrack.radar.model import PRESETS
+from mottrack.radar.points import checked_motion
 from mottrack.radar.remarks import DopplerFindings
 from mottrack.radar.tracker import FIRST_STEP_S
 from mottrack.settings import ClassNames, build, spells_out
 
-_RADAR, _CAMERA = range(2)  # a scan goes before a frame of the same time, so that the frame's result has it
+_MOTION, _RADAR, _CAMERA = -1, 0, 1  # a scan goes before a frame of the same time, so that the frame's result has it
 _ROUNDING_S = 1e-6  # an offset must not put a frame before the scan of the same moment
 _LONGEST_PERIOD_S = 1.0  # a sensor that was silent for longer was not measuring
 
@@ -86,7 +87,7 @@ class FusionTracker(SensorTracker[FusedTracks]):
         with self._lock:
             time_s, dt_s = checked_step(time_s, self._core.time_s, FIRST_STEP_S, _ROUNDING_S)
             if ego_velocity is not None or yaw_rate is not None:
-                self._radar.points.set_motion(ego_velocity, yaw_rate)
+                self._radar.points.set_motion(checked_motion(ego_velocity, yaw_rate))
             self._radar.load(points, _period_s(self._last_scan_s, time_s))
             self._last_scan_s = time_s
             self._core.step(self._radar, time_s, dt_s)
@@ -114,10 +115,15 @@ class FusionTracker(SensorTracker[FusedTracks]):
         self._core.step(self._camera, time_s, dt_s)
         return self._report(self._shows_tentative)
 
-    def add_radar(self, points: Any, time_s: float) -> list[FusedTracks]:
+    def add_radar(
+        self, points: Any, time_s: float, ego_velocity: Any = None, yaw_rate: Any = None
+    ) -> list[FusedTracks]:
         """Take a scan that may be up to `max_delay_s` late. Returns a result for each frame whose wait is over."""
         with self._lock:
-            self._line.push(checked_time(time_s), _RADAR, as_points(points), self._core.time_s)
+            time_s, points, motion = checked_time(time_s), as_points(points), checked_motion(ego_velocity, yaw_rate)
+            if time_s >= self._core.time_s and not np.isnan(motion).all():
+                self._line.push(time_s, _MOTION, motion, self._core.time_s)
+            self._line.push(time_s, _RADAR, points, self._core.time_s)
             return self._release(False)
 
     def add_camera(self, detections: Any, time_s: float) -> list[FusedTracks]:
@@ -135,7 +141,9 @@ class FusionTracker(SensorTracker[FusedTracks]):
     def _release(self, everything: bool) -> list[FusedTracks]:
         frames = []
         for time_s, sensor, measurement in self._line.release(everything):
-            if sensor == _RADAR:
+            if sensor == _MOTION:
+                self._radar.points.set_motion(measurement)
+            elif sensor == _RADAR:
                 self.update_radar(measurement, time_s)
             else:
                 frames.append(self._step_camera(measurement, time_s))
@@ -200,7 +208,10 @@ class FusionTracker(SensorTracker[FusedTracks]):
             zip(snapshot["waiting.times_s"], snapshot["waiting.ranks"], strict=True)
         ):
             rows = snapshot[f"waiting.{place}"]
-            measurement = as_points(rows) if sensor == _RADAR else self._as_boxes(rows)
+            if sensor == _MOTION:
+                measurement = rows.astype(float).reshape(3)
+            else:
+                measurement = as_points(rows) if sensor == _RADAR else self._as_boxes(rows)
             self._line.push(float(time_s), int(sensor), measurement, -math.inf)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from mottrack.core.records import Fields
-from mottrack.radar.extended.clutter import WIDTH
+from mottrack.radar.extended.clutter import LIMBS, WIDTH
 
 _NEW_NAMES = {
     "states.box": "states.partner_row",
@@ -23,13 +23,13 @@ def from_version_2(stored: Fields, fresh: Fields) -> Fields:
     if "clutter_map" not in stored:  # the classic chain
         return fields
     usual = fresh["radar_memory.usual"].copy()
-    usual[:, :-1] = stored["radar_memory.usual"]
+    usual[:, :LIMBS] = stored["radar_memory.usual"]
     usual[:, WIDTH] = fresh["radar_memory.usual"][:, WIDTH]
     fields |= {"radar_memory.usual": usual, "radar_memory.inflation": fresh["radar_memory.inflation"]}
     fields["radar_memory.map_scans"] = np.repeat(stored["radar_memory.scans"][:, None], 3, axis=1)
     count = len(stored["states.mean"])
     blank = {name: np.zeros((count, *field.shape[1:])) for name, field in fresh.items() if name.startswith("states.")}
-    return {**blank, **fields, **_bodies(stored, limbs=usual[0, -1])}
+    return {**blank, **fields, **_bodies(stored, limbs=usual[0, LIMBS])}
 
 
 def _bodies(stored: Fields, limbs: float) -> Fields:

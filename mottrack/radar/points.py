@@ -96,12 +96,22 @@ class Points:
     def remembered(self) -> dict[str, np.ndarray]:
         return {"front": self.front, "doppler_check": self.check}
 
-    def set_motion(self, velocity: Any, yaw_rate: Any) -> None:
-        """Of the platform. Either may be None, and then stays as it was."""
-        ego = self.front["ego"][0] if velocity is None else _checked(velocity, 2, "ego_velocity", "vx, vy in m/s")
-        if yaw_rate is not None:
-            self.front["yaw_rate"] = _checked(yaw_rate, 1, "yaw_rate", "a number, in rad/s")
-        self.front["ego"] = ego
+    def set_motion(self, motion: np.ndarray) -> None:
+        """motion: from `checked_motion`. What it leaves out stays as it was."""
+        if not math.isnan(motion[0]):
+            self.front["ego"] = motion[:2]
+        if not math.isnan(motion[2]):
+            self.front["yaw_rate"] = motion[2]
+
+
+def checked_motion(velocity: Any, yaw_rate: Any) -> np.ndarray:
+    """The platform's vx, vy and yaw rate, with NaN for None."""
+    motion = np.full(3, math.nan)
+    if velocity is not None:
+        motion[:2] = _checked(velocity, 2, "ego_velocity", "vx, vy in m/s")
+    if yaw_rate is not None:
+        motion[2:] = _checked(yaw_rate, 1, "yaw_rate", "a number, in rad/s")
+    return motion
 
 
 def _checked(value: Any, count: int, name: str, expected: str) -> np.ndarray:

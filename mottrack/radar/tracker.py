@@ -11,6 +11,7 @@ from mottrack.core.tracker import Tracker
 from mottrack.core.wrapper import SensorTracker
 from mottrack.keywords import RadarKeywords
 from mottrack.radar.extended.chain import ExtendedChain
+from mottrack.radar.points import checked_motion
 from mottrack.radar.remarks import DopplerFindings
 from mottrack.radar.settings import RadarSettings
 from mottrack.radar.targets import TARGET_COLUMNS, LoggedTargets, Targets
@@ -59,7 +60,7 @@ class RadarTracker(SensorTracker[Targets]):
             sensor = self._chain.sensor
             time_s, dt_s = checked_step(time_s, self._core.time_s, FIRST_STEP_S)
             if ego_velocity is not None or yaw_rate is not None:
-                sensor.points.set_motion(ego_velocity, yaw_rate)
+                sensor.points.set_motion(checked_motion(ego_velocity, yaw_rate))
             sensor.load(points, dt_s)
             self._core.step(sensor, time_s, dt_s)
             return self._report(self._shows_tentative)

@@ -70,7 +70,7 @@ class Footage:
             if video is not None:
                 expected = f"{video.path.name} has {base} to {len(video) - 1 + base}"
                 if last - first >= len(video):
-                    advice = "it belongs to another video, which no --first-frame can mend"
+                    advice = "it belongs to another video, or this one is cut off, which no --first-frame can mend"
             raise InputError(rows.path, None, f"has frames {first + base} to {last + base}, but {expected}; {advice}")
         if video is not None:
             outside = (rows.shapes[:, :2] >= video.size).any(axis=1) | (rows.shapes[:, 2:] <= 0).any(axis=1)

@@ -47,6 +47,10 @@ _SEARCH_BUDGET = 30  # neighbours looked at for each point of a scan
 _UNKNOWN_M2 = 1e4
 _LEAST_BULK = 0.3  # what looks slow may be a car that crosses the beam
 _GATE = 11.0  # squared distance of the points of one new track from their mean
+_SEEN_SHARE = 0.7  # of a first scan's returns, expected of later ones; a lucky scan is likelier to start a track
+_PRIOR_SHARE = 0.3  # of `shape_points`, that the usual shape counts for
+_SURE_POINTS = 3  # fewer may be chance, and never confirm a track at once
+_MOST_EVIDENCE, _DOUBTFUL = 3.0, -0.1  # of a first scan, with so many points and with fewer
 _MAPPED_SCANS = 20  # after which a still point in an empty place is something new
 
 
@@ -125,7 +129,7 @@ def spawn_tracks(
             notes[members[index].detection, FREE] = 0.0
 
         # One object with so many returns, anywhere that clutter can be, against all of them being clutter.
-        returns = plausible_returns(max(model.returns, 0.7 * size), True, model, memory)
+        returns = plausible_returns(max(model.returns, _SEEN_SHARE * size), True, model, memory)
         volume, usual_clutter = (2 * math.pi) ** 2 * determinant, model.clutter_density
         if rows[seed, HAS_DOPPLER]:
             volume *= 2 * math.pi * variance
@@ -135,7 +139,9 @@ def spawn_tracks(
         evidence += size * math.log(returns) - returns - (size - 1) / 2 * math.log(volume) - 1.5 * math.log(size)
         # In thick clutter an object needs many points to stand out, and any one of them will do as its seed.
         skip = found // (_SEARCH_BUDGET * size) if evidence < 0 else 0
-        if (evidence < FAINTEST + 1 and size < 3) or (evidence < FAINTEST / 2 and found > 2 * _SEARCH_BUDGET):
+        if (evidence < FAINTEST + 1 and size < _SURE_POINTS) or (
+            evidence < FAINTEST / 2 and found > 2 * _SEARCH_BUDGET
+        ):
             continue
         _start(state, model, front, memory, x, y, doppler)
         state.folded = front.wraps * rows[seed, HAS_DOPPLER]
@@ -144,11 +150,11 @@ def spawn_tracks(
         state.cov[PX, PX] = state.cov[PY, PY] = _UNKNOWN_M2
         correct_track(state, model, view, front, rows, members[:size], shares)
         state.returns, state.point = returns, rows[seed, SOURCE]
-        limbs = state.limbs
-        learn_shape(state, model, view, front, rows, members[:size], shares, 0.3 * model.shape_points)
+        limbs = state.limbs  # the gathering left those out
+        learn_shape(state, model, view, front, rows, members[:size], shares, _PRIOR_SHARE * model.shape_points)
         state.limbs = limbs
         bound_size(state, model, memory.is_grounded != 0)
-        evidence = min(max(evidence, FAINTEST + 1), 3.0 if size > 2 else -0.1)
+        evidence = min(max(evidence, FAINTEST + 1), _MOST_EVIDENCE if size >= _SURE_POINTS else _DOUBTFUL)
         state.support = max(evidence, 0.0)
         begin_track(tracks[track_count], int(rows[seed, SOURCE]), probability(evidence), evidence)
         track_count += 1

@@ -11,7 +11,7 @@ import numpy as np
 from mottrack.picture import Picture
 from mottrack.radar.front import OVER_GROUND, STATIC, X, Y
 from mottrack.radar.model import VEHICLES
-from mottrack.radar.points import Points
+from mottrack.radar.points import Points, checked_motion
 from mottrack.radar.settings import SensorSettings
 from mottrack.recording import Recording, Scan
 from mottrack.render.birdseye import BirdsEye, FieldOfView, area_around
@@ -31,7 +31,7 @@ class GroundPoints:
 
     def of(self, scan: Scan) -> np.ndarray:
         """(n, 3) x and y in the tracks' frame, and the Doppler over the ground."""
-        self._points.set_motion(scan.ego_velocity, scan.yaw_rate)
+        self._points.set_motion(checked_motion(scan.ego_velocity, scan.yaw_rate))
         self._points.load(scan.points, 0.0)
         rows = self._points.rows[: self._points.count]
         return np.column_stack([rows[:, X], rows[:, Y], np.where(rows[:, STATIC], 0.0, rows[:, OVER_GROUND])])

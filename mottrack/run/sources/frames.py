@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -31,7 +31,6 @@ if TYPE_CHECKING:
 Embedder = Callable[[np.ndarray, np.ndarray], Any]  # a BGR image and its (n, 4) boxes, to (n, d) embeddings
 _DETECTION_COLUMNS = ("x1", "y1", "x2", "y2", "score", "class_id")
 
-Framed = TypeVar("Framed", bound=Step)
 _OUTAGE_S, _OUTAGE_STEPS = 1.0, 10  # a pause longer than both is no slow frame rate
 
 
@@ -171,13 +170,23 @@ def debug_log(path: Path, stack: ExitStack, tracker: BoxTracker) -> _FrameLog:
     return _FrameLog(path, stack, lambda found: latest)
 
 
-def across_outages(frames: Iterable[Framed], tracker: BoxTracker, clock: Clock, step_s: float) -> Iterator[Framed]:
-    """The same frames. An outage, or a gap since the saved run, ages the tracks as empty frames would have."""
+@dataclass
+class Outage:
+    """A time without frames, up to `time_s`. It ages the tracks as empty frames would have, and has no result."""
+
+    frame: int
+    time_s: float
+
+    def feed(self, tracker: BoxTracker, time_s: float) -> None:
+        for empty_s in np.linspace(tracker.time_s, time_s, _OUTAGE_STEPS + 1)[1:-1].tolist():
+            tracker.update(np.empty((0, 5)), empty_s)
+
+
+def with_outages(frames: Iterable[Step], tracker: BoxTracker, clock: Clock, step_s: float) -> Iterator[Step]:
+    """The same frames, with an `Outage` for each long gap, also for one since the saved run."""
     for frame in frames:
-        time_s = frame.time_s + clock.offset_s
-        gap_s = time_s - tracker.time_s
+        gap_s = frame.time_s + clock.offset_s - tracker.time_s
         if max(_OUTAGE_S, _OUTAGE_STEPS * step_s) < gap_s < math.inf:
-            for empty_s in np.linspace(tracker.time_s, time_s, _OUTAGE_STEPS + 1)[1:-1].tolist():
-                tracker.update(np.empty((0, 5)), empty_s)
+            yield Outage(frame.frame, frame.time_s)
         step_s = gap_s or step_s  # infinite at a first frame, since the pace is not known yet
         yield frame
